@@ -14,7 +14,7 @@ setup(
     license="Apache-2.0; the bundled head and coreset are for non-commercial use",
     python_requires=">=3.10",
     packages=find_packages(include=["suplid_ros*"]),
-    package_data={"suplid_ros": ["py.typed", "models/bundled/*", "workflows/templates/*"]},
+    package_data={"suplid_ros": ["py.typed", "models/bundled/*", "review/templates/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/suplid_ros"]),
         ("share/suplid_ros", ["package.xml"]),

@@ -11,10 +11,12 @@ from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.ros.transport import large_frame_environment
-from suplid_ros.settings import NodeSettings, Playback, Settings
-from suplid_ros.table import Setting, refuse_misspelt
+from suplid_ros.settings.commands import PlaybackSettings
+from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.node import NodeSettings
+from suplid_ros.settings.schema import Setting, refuse_misspelt
 
 CONFIG = Path(get_package_share_directory("suplid_ros")) / "config"
 
@@ -31,7 +33,7 @@ ARGUMENTS = [
         "image", "", "The camera's topic, live or in the bag. Else `image`, or a bag's one camera."
     ),
     row("bag", "", "A bag, video or folder of photos to play."),
-    next(row for row in Playback.rows() if row.name == "rate"),
+    next(row for row in PlaybackSettings.rows() if row.name == "rate"),
     row("loop", False, "Play the bag again and again."),
     row("demo", False, "Play the built-in drive, in a loop."),
     row("rviz", False, "Open RViz with the overlay, heatmap and markers."),

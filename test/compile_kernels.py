@@ -5,7 +5,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from suplid_ros.kernels import colour, neighbours, pooling, refinement, slic
+from suplid_ros.scoring.kernels import colour, neighbours, pooling, refinement, slic
 
 POINTERS = {torch.uint8: "*u8", torch.int32: "*i32", torch.float16: "*fp16", torch.float32: "*fp32"}
 

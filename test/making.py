@@ -11,7 +11,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 from torch import nn
 
-from suplid_ros.media.drive import FRAMES, draw_frame
+from suplid_ros.recordings.drive import FRAMES, draw_frame
 
 ROS2, ROS1 = get_typestore(Stores.ROS2_HUMBLE), get_typestore(Stores.ROS1_NOETIC)
 SECOND = 10**9

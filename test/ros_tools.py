@@ -22,7 +22,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from suplid_ros.media import drive
+from suplid_ros.recordings import drive
 from suplid_ros.ros.conversions import to_data, to_time
 
 PATIENCE = 90  # Seconds. Only a failing test waits this long.

@@ -19,7 +19,8 @@ from suplid_ros.coreset.reservoir import Reservoir
 from suplid_ros.coreset.scorer import Scorer
 from suplid_ros.coreset.selection import select
 from suplid_ros.models.frozen import BUNDLED
-from suplid_ros.settings import SELECTIONS, Settings
+from suplid_ros.settings.commands import SELECTIONS
+from suplid_ros.settings.detector import Settings
 
 from making import horse
 

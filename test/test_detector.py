@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from suplid_ros import BadFrame, Detector, SuplidError
-from suplid_ros.settings import CONFIDENCES, GUIDANCES
+from suplid_ros.settings.detector import CONFIDENCES, GUIDANCES
 
 from making import covers, empty_road, horse, iou, save
 

@@ -10,8 +10,9 @@ import yaml
 
 import suplid_ros
 from suplid_ros.cli.main import make_parser
-from suplid_ros.media.topics import IMAGE_TOPICS
-from suplid_ros.settings import NodeSettings, Settings
+from suplid_ros.detection.topics import IMAGE_TOPICS
+from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.node import NodeSettings
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "suplid_ros/models/bundled/README.md"]

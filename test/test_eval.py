@@ -8,9 +8,9 @@ import pytest
 from sklearn import metrics
 
 from suplid_ros import SuplidError
+from suplid_ros.datasets.benchmarks import find_benchmark
+from suplid_ros.datasets.scenes import find_scenes
 from suplid_ros.evaluation.variants import ABLATION, BASELINES
-from suplid_ros.media.benchmarks import find_benchmark
-from suplid_ros.media.datasets import find_scenes
 
 from making import horse, labelled_set, save
 

@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from suplid_ros import Detector, SuplidError
 from suplid_ros.models.frozen import BUNDLED, FittedModel
-from suplid_ros.runner import GRAPHS_KEPT
+from suplid_ros.runtime.runner import GRAPHS_KEPT
 from suplid_ros.scoring.guidance import make_measure
 
 from making import horse, iou

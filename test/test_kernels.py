@@ -95,10 +95,15 @@ def test_nearest_when_all_are_equally_far():
 @pytest.mark.parametrize(("lattice", "depth"), [((9, 14), 64), ((1, 1), 64), ((3, 5), 304)])
 def test_refinement(lattice, depth):
     count = lattice[0] * lattice[1]
-    looks, colours = F.normalize(1 + 0.3 * torch.randn(count, depth)), 12 + torch.randn(count, 3)
+    appearance, colours = (
+        F.normalize(1 + 0.3 * torch.randn(count, depth)),
+        12 + torch.randn(count, 3),
+    )
     sizes = (torch.arange(count) % 7 != 3).float()
     torch.testing.assert_close(
-        *both(share, torch.randn(count), looks, colours, sizes, lattice, 4, 0.06), atol=0.01, rtol=0
+        *both(share, torch.randn(count), appearance, colours, sizes, lattice, 4, 0.06),
+        atol=0.01,
+        rtol=0,
     )
 
 

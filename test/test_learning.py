@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from suplid_ros import Detector
-from suplid_ros.media.photos import read_photo
-from suplid_ros.media.recordings import open_recording
-from suplid_ros.progress import silent
-from suplid_ros.workflows.keyframes import key_frames
+from suplid_ros.base.progress import silent
+from suplid_ros.images.codecs import read_photo
+from suplid_ros.learning.keyframes import key_frames
+from suplid_ros.recordings.opening import open_recording
 
 from making import empty_road, horse, iou, labelled_set, road_labels, save, write_video
 

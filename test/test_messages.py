@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from suplid_ros import BadFrame
-from suplid_ros.media.messages import LAYOUTS, _warn_once, decode_message
+from suplid_ros.images.messages import LAYOUTS, _warn_once, decode_message
 
 RGB = np.random.default_rng(0).integers(0, 256, (4, 6, 3), np.uint8)
 RED_YUV = Y, U, V = 81, 90, 240

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
+from suplid_ros.evaluation.components import ComponentScores
 from suplid_ros.evaluation.pixels import count_pixels, pixel_metrics
-from suplid_ros.evaluation.segments import ComponentScores
 
 
 @given(

@@ -15,9 +15,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
-from suplid_ros.media import drive
-from suplid_ros.media.messages import decode_message
-from suplid_ros.settings import NodeSettings, Settings
+from suplid_ros.images.messages import decode_message
+from suplid_ros.recordings import drive
+from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.node import NodeSettings
 
 from making import covers, empty_road, horse, iou
 from ros_tools import (

@@ -14,8 +14,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
 
-from suplid_ros.media.photos import read_photo
-from suplid_ros.media.recordings import open_recording
+from suplid_ros.images.codecs import read_photo
+from suplid_ros.recordings.opening import open_recording
 from suplid_ros.ros.transport import PROFILE, large_frame_environment
 
 from making import (

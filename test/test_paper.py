@@ -9,7 +9,7 @@ from scipy import ndimage, special, stats
 from scipy.spatial.distance import cdist
 
 from suplid_ros import Detector
-from suplid_ros.settings import CONFIDENCES
+from suplid_ros.settings.detector import CONFIDENCES
 
 from making import TinyNetwork, save
 from test_docs import ROOT

@@ -6,9 +6,9 @@ import cv2
 import pytest
 
 from suplid_ros import Detector
-from suplid_ros.media.photos import read_photo
-from suplid_ros.media.recordings import open_recording
-from suplid_ros.settings import Excerpt
+from suplid_ros.images.codecs import read_photo
+from suplid_ros.recordings.opening import open_recording
+from suplid_ros.settings.commands import FrameRange
 
 from making import save
 
@@ -30,8 +30,10 @@ def assert_animals_are_masked(detector, samples):
         assert area / 2 < sum(r.area for r in result.regions if r.on_road) < 3 * area, name
 
 
-def drive(samples, **excerpt):
-    return [frame.decode() for frame in open_recording(samples / "drive", Excerpt(**excerpt))]
+def drive(samples, **frame_range):
+    return [
+        frame.decode() for frame in open_recording(samples / "drive", FrameRange(**frame_range))
+    ]
 
 
 def test_the_animals_are_masked(detector, samples):

@@ -10,8 +10,8 @@ from mcap.writer import CompressionType, Writer
 from PIL import Image
 
 from suplid_ros import BadFrame, SuplidError
-from suplid_ros.media.recordings import find_recordings, open_recording
-from suplid_ros.settings import Excerpt
+from suplid_ros.recordings.opening import find_recordings, open_recording
+from suplid_ros.settings.commands import FrameRange
 
 from making import (
     ROS1,
@@ -29,8 +29,8 @@ from making import (
 FRAMES = numbered(30)
 
 
-def read(path, **excerpt):
-    return [frame.decode() for frame in open_recording(path, Excerpt(**excerpt))]
+def read(path, **frame_range):
+    return [frame.decode() for frame in open_recording(path, FrameRange(**frame_range))]
 
 
 def write_mcap(path, messages, ros1=False, compression=CompressionType.ZSTD):

@@ -12,9 +12,10 @@ from scipy.spatial.transform import Rotation
 
 from suplid_ros import SuplidError
 from suplid_ros.regions.components import Box, Region, drop_specks
-from suplid_ros.regions.ground import Ground, Lens
 from suplid_ros.regions.road import is_on_road
-from suplid_ros.regions.tracking import Tracker
+from suplid_ros.stream.ground import Ground
+from suplid_ros.stream.lens import Lens
+from suplid_ros.stream.tracking import Tracker
 
 K = np.array([[900.0, 0, 650], [0, 910, 350], [0, 0, 1]])
 

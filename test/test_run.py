@@ -15,8 +15,8 @@ import pytest
 from rosbags.highlevel import AnyReader
 
 import suplid_ros
-from suplid_ros.media.photos import read_photo
-from suplid_ros.media.recordings import open_recording
+from suplid_ros.images.codecs import read_photo
+from suplid_ros.recordings.opening import open_recording
 
 from making import START, camera, empty_road, horse, save, write_bag, write_video
 

@@ -10,7 +10,7 @@ import time
 import pyarrow.parquet as pq
 import pytest
 
-from suplid_ros.workflows import scan
+from suplid_ros.review import scan
 
 from making import camera, empty_road, horse, write_bag, write_video
 

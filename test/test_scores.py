@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from suplid_ros.scoring.confidence import MEASURES
 from suplid_ros.scoring.guidance import anomaly_score, make_measure
-from suplid_ros.settings import CONFIDENCES, GUIDANCES
+from suplid_ros.settings.detector import CONFIDENCES, GUIDANCES
 
 
 @given(st.lists(st.floats(-80, 80, width=32), min_size=2, max_size=19))

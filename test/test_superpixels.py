@@ -87,16 +87,19 @@ def test_classes_are_the_argmax_of_the_upsampled_logits(aligned):
 @given(st.integers(1, 14), st.integers(1, 14), st.integers(0, 3))
 def test_refinement_is_a_softmax_mean_over_the_window(rows, columns, rounds):
     count = rows * columns
-    looks, colours = F.normalize(1 + 0.3 * torch.randn(count, 8)), 50 + 4 * torch.randn(count, 3)
+    appearance, colours = (
+        F.normalize(1 + 0.3 * torch.randn(count, 8)),
+        50 + 4 * torch.randn(count, 3),
+    )
     scores, sizes = torch.randn(count), (torch.arange(count) % 7 != 3).float()
     places = torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).view(-1, 2)
-    logits = looks @ looks.T / 0.06 - torch.cdist(colours.double(), colours.double()) ** 2 / (
-        2 * 4**2
-    )
+    logits = appearance @ appearance.T / 0.06 - torch.cdist(
+        colours.double(), colours.double()
+    ) ** 2 / (2 * 4**2)
     far = (places[:, None] - places).abs().amax(2) > 4
     weights = logits.masked_fill(far | (sizes == 0), -torch.inf).softmax(1)
     expected = weights.matrix_power(rounds) @ scores.double()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(refinement, "BAND", 60)
-        refined = refinement.refine(scores, looks, colours, sizes, (rows, columns), rounds)
+        refined = refinement.refine(scores, appearance, colours, sizes, (rows, columns), rounds)
     torch.testing.assert_close(refined.double(), expected, atol=2e-3, rtol=0)

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from suplid_ros.cli.flags import add_command, add_output, add_table, progress_bar, settings_from
-from suplid_ros.interpreter import require, require_ros
-from suplid_ros.settings import Excerpt, Playback, Settings
+from suplid_ros.base.interpreter import require, require_ros
+from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
+from suplid_ros.settings.commands import FrameRange, PlaybackSettings
+from suplid_ros.settings.detector import Settings
 
 INPUT_HELP = "a bag, a video, a photo, a folder of photos, or `demo` for the built-in drive"
 
@@ -27,16 +28,16 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--no-overlays", action="store_true", help="write no overlays, which is quicker"
     )
-    add_table(parser, Excerpt)
-    add_table(parser, Settings)
+    add_settings(parser, FrameRange)
+    add_settings(parser, Settings)
 
     parser = add_command(
         commands, replay, "suplid replay my_drive --rate 0.5 --ros-args -r image:=/front/image"
     )
     parser.add_argument("input", type=Path, metavar="INPUT", help=INPUT_HELP)
     parser.add_argument("--loop", action="store_true", help="start again at the end")
-    add_table(parser, Playback)
-    add_table(parser, Excerpt)
+    add_settings(parser, PlaybackSettings)
+    add_settings(parser, FrameRange)
 
     parser = add_command(commands, scan, "suplid scan fleet_logs -o ranked --stride 10")
     parser.add_argument(
@@ -44,8 +45,8 @@ def add_commands(commands: Any) -> None:
     )
     add_output(parser, "OUT", "where events.parquet and index.html go; run again to resume")
     parser.add_argument("--ray", metavar="ADDRESS", help="a Ray cluster's address, or `auto`")
-    add_table(parser, Excerpt)
-    add_table(parser, Settings)
+    add_settings(parser, FrameRange)
+    add_settings(parser, Settings)
 
     parser = add_command(commands, demo, "suplid demo -o output/demo")
     parser.add_argument(
@@ -60,13 +61,13 @@ def add_commands(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Score a photo, folder, video or bag: masks, overlays and a report."""
-    from suplid_ros.media.recordings import open_recording
+    from suplid_ros.recordings.opening import open_recording
 
     settings = settings_from(options)
     recording = open_recording(
-        options.input, Excerpt.pick(vars(options))
+        options.input, FrameRange.pick(vars(options))
     )  # Fails before torch loads.
-    from suplid_ros.workflows.run import run_recording
+    from suplid_ros.review.run import run_recording
 
     topics = ["mask", "heatmap", "overlay"] if options.mcap == [] else options.mcap or []
     summary = run_recording(
@@ -91,11 +92,11 @@ def replay(options: argparse.Namespace) -> None:
     """Publish a bag, video or folder as a camera on `image`."""
     require_ros()
     with contextlib.suppress(KeyboardInterrupt):  # The usual way to end a replay.
-        from suplid_ros.media.recordings import open_recording
+        from suplid_ros.recordings.opening import open_recording
         from suplid_ros.ros import replay as player
 
-        recording = open_recording(options.input, Excerpt.pick(vars(options)))
-        playback = Playback.pick(vars(options))
+        recording = open_recording(options.input, FrameRange.pick(vars(options)))
+        playback = PlaybackSettings.pick(vars(options))
         player.replay(
             recording, playback.rate, options.loop, playback.wait_for, options.ros_arguments
         )
@@ -105,14 +106,14 @@ def scan(options: argparse.Namespace) -> int:
     """Rank the strangest moments in many recordings."""
     if options.ray:
         require("ray", "Install it with `pip install ray`.")
-    from suplid_ros.workflows.scan import scan_folder
+    from suplid_ros.review.scan import scan_folder
 
-    excerpt = Excerpt.pick(vars(options))
+    frame_range = FrameRange.pick(vars(options))
     outcomes = scan_folder(
         options.input,
         options.output,
         settings_from(options),
-        excerpt,
+        frame_range,
         options.ray,
         options.overwrite,
         progress_bar,

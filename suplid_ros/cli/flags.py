@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.settings import NodeSettings, Settings
-from suplid_ros.table import Setting, Table, refuse_unknown
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.params_file import read_params_file
+from suplid_ros.settings.schema import Setting, SettingsGroup
 
 T = TypeVar("T")
 Command = Callable[[argparse.Namespace], int | None]
@@ -34,8 +35,8 @@ def add_output(
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
 
 
-def add_table(
-    parser: argparse.ArgumentParser, table: type[Table], only: Collection[str] = ()
+def add_settings(
+    parser: argparse.ArgumentParser, table: type[SettingsGroup], only: Collection[str] = ()
 ) -> None:
     group = parser.add_argument_group((table.__doc__ or "").rstrip(".").lower())
     if table is Settings:
@@ -60,30 +61,6 @@ def add_table(
 def settings_from(options: argparse.Namespace) -> Settings:
     from_file = read_params_file(options.params_file) if options.params_file else {}
     return Settings.pick(from_file | vars(options))
-
-
-def read_params_file(path: Path) -> dict[str, Any]:
-    import yaml
-
-    try:
-        with path.open("rb") as file:
-            nodes = yaml.safe_load(file)
-        sections = [
-            nodes[name]["ros__parameters"]
-            for name in ("/**", "suplid", "/suplid", "/**/suplid")
-            if name in nodes
-        ]
-        values = {str(name): value for section in sections for name, value in section.items()}
-    except yaml.YAMLError as error:
-        raise SuplidError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    except (KeyError, TypeError, AttributeError):
-        sections = []
-    if not sections:
-        raise SuplidError(
-            f"{path} has no `ros__parameters` under `/**` or `suplid`. See config/suplid.yaml."
-        )
-    refuse_unknown(values, [row.name for table in (Settings, NodeSettings) for row in table.rows()])
-    return values
 
 
 def progress_bar(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:

@@ -4,10 +4,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from suplid_ros.cli.flags import add_command, add_output, add_table, progress_bar, settings_from
-from suplid_ros.errors import SuplidError
-from suplid_ros.files import claim
-from suplid_ros.settings import Excerpt, Recipe, Settings
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.files import claim
+from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
+from suplid_ros.settings.commands import BuildSettings, FrameRange
+from suplid_ros.settings.detector import Settings
 
 SHAPING = ("k", "m", "N", "backbone", "superpixels", "input_size", "device")
 
@@ -27,9 +28,9 @@ def add_commands(commands: Any) -> None:
         action="store_true",
         help="for recordings: use no head and none of the bundled rows",
     )
-    add_table(parser, Recipe)
-    add_table(parser, Excerpt)
-    add_table(
+    add_settings(parser, BuildSettings)
+    add_settings(parser, FrameRange)
+    add_settings(
         parser,
         Settings,
         (*SHAPING, "model", "coreset_file", "guidance", "threshold", "ignore_mask"),
@@ -44,8 +45,8 @@ def add_commands(commands: Any) -> None:
         help="Cityscapes, KITTI, CamVid, or images/ and labels/",
     )
     add_output(parser, "DIR", "the model folder to write")
-    add_table(parser, Recipe)
-    add_table(parser, Settings, SHAPING)
+    add_settings(parser, BuildSettings)
+    add_settings(parser, Settings, SHAPING)
 
     parser = add_command(commands, download, "suplid download -o dinov2")
     add_output(parser, "DIR", "also copy it here, to carry to another machine", required=False)
@@ -53,12 +54,12 @@ def add_commands(commands: Any) -> None:
 
 def coreset(options: argparse.Namespace) -> None:
     """Build a coreset from labelled sets, or teach it recordings of normal operation."""
-    from suplid_ros.media.datasets import is_labelled
+    from suplid_ros.datasets.scenes import is_labelled
+    from suplid_ros.learning.gathering import build_coreset
+    from suplid_ros.learning.teach import teach
     from suplid_ros.models.loading import load_model
-    from suplid_ros.workflows.coreset import build_coreset
-    from suplid_ros.workflows.teach import teach
 
-    settings, recipe = settings_from(options), Recipe.pick(vars(options))
+    settings, recipe = settings_from(options), BuildSettings.pick(vars(options))
     sources = [
         *options.inputs,
         *(Path(name) for name in (settings.coreset_file, settings.model) if name),
@@ -77,9 +78,15 @@ def coreset(options: argparse.Namespace) -> None:
     else:
         preview = options.output.with_name(f"{options.output.stem}-learnt.jpg")
         claim([options.output, preview], sources, options.overwrite)
-        excerpt = Excerpt.pick(vars(options))
+        frame_range = FrameRange.pick(vars(options))
         teach(
-            options.inputs, excerpt, options.from_scratch, settings, recipe, preview, progress_bar
+            options.inputs,
+            frame_range,
+            options.from_scratch,
+            settings,
+            recipe,
+            preview,
+            progress_bar,
         ).save(options.output)
         print(f"Look at {preview}: these are the strangest things that now count as normal.")
     print(f"Wrote {options.output}. Use it as coreset_file.")
@@ -87,16 +94,14 @@ def coreset(options: argparse.Namespace) -> None:
 
 def fit(options: argparse.Namespace) -> None:
     """Train the small head on the frozen backbone, and build its coreset."""
-    from suplid_ros.workflows import fit as workflow
+    from suplid_ros.learning.fit import MODEL_FILES, fit_model
 
-    claim(
-        [options.output / name for name in workflow.MODEL_FILES], options.inputs, options.overwrite
-    )
-    workflow.fit(
+    claim([options.output / name for name in MODEL_FILES], options.inputs, options.overwrite)
+    fit_model(
         options.inputs,
         options.output,
         settings_from(options),
-        Recipe.pick(vars(options)),
+        BuildSettings.pick(vars(options)),
         progress_bar,
     )
     print(f"Wrote {options.output}. Use it as model.")
@@ -104,7 +109,7 @@ def fit(options: argparse.Namespace) -> None:
 
 def download(options: argparse.Namespace) -> None:
     """Store the backbone, so that nothing needs a network afterwards."""
-    from suplid_ros.files import write_whole
+    from suplid_ros.base.files import write_whole
     from suplid_ros.models.dinov2 import DEFAULT_BACKBONE, WEIGHTS_FILE
     from suplid_ros.models.hub import model_file
 

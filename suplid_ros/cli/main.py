@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 
 from suplid_ros import __version__
-from suplid_ros.allocator import keep_freed_memory
+from suplid_ros.base.allocator import keep_freed_memory
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.interpreter import enter_active_venv
 from suplid_ros.cli import detecting, learning, measuring
-from suplid_ros.errors import SuplidError
-from suplid_ros.interpreter import enter_active_venv
 
 INTERRUPTED = 130
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from suplid_ros.cli.flags import add_command, add_output, add_table, progress_bar, settings_from
+from suplid_ros.base.files import claim, write_whole
+from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
 from suplid_ros.evaluation.variants import TABLES, Variants, sweep
-from suplid_ros.files import claim, write_whole
-from suplid_ros.settings import MAX_SIDE, Recipe, Settings, Trial
+from suplid_ros.settings.commands import BuildSettings, MeasureSettings
+from suplid_ros.settings.detector import MAX_SIDE, Settings
 
 RESULT_FILES = ("results.json", "results.md", "results.png")
 SIZES = [(640, 480), (1280, 720), (2048, 1024), (3840, 2160)]
@@ -67,9 +68,9 @@ def add_commands(commands: Any) -> None:
         metavar="DIR",
         help="write SegmentMeIfYouCan's HDF5 files, in place of evaluating",
     )
-    add_table(parser, Trial, ["seeds"])
-    add_table(parser, Recipe, ["selection", "frames", "hold_out", "seed"])
-    add_table(parser, Settings)
+    add_settings(parser, MeasureSettings, ["seeds"])
+    add_settings(parser, BuildSettings, ["selection", "frames", "hold_out", "seed"])
+    add_settings(parser, Settings)
 
     parser = add_command(commands, bench, "suplid bench --sizes 1280x720 --json")
     _add_results_flags(parser)
@@ -89,17 +90,17 @@ def add_commands(commands: Any) -> None:
         choices=("bundled", "wideresnet"),
         help="time this network with no download",
     )
-    add_table(parser, Trial, ["seconds"])
-    add_table(parser, Settings)
+    add_settings(parser, MeasureSettings, ["seconds"])
+    add_settings(parser, Settings)
 
 
 def eval_(options: argparse.Namespace) -> None:
     """Measure accuracy on benchmarks, under one setting or many."""
+    from suplid_ros.datasets.benchmarks import Benchmark
     from suplid_ros.evaluation import comparison
     from suplid_ros.evaluation.export import export_folder, export_scores
     from suplid_ros.evaluation.plots import accuracy_plot
     from suplid_ros.evaluation.tables import results_tables
-    from suplid_ros.media.benchmarks import Benchmark
 
     variants: Variants = {}
     for rows in [*(TABLES[name] for name in options.table), *map(sweep, options.vary)]:
@@ -114,7 +115,7 @@ def eval_(options: argparse.Namespace) -> None:
             options.inputs,
             options.overwrite,
         )
-    recipe, seeds = Recipe.pick(vars(options)), Trial.pick(vars(options)).seeds
+    recipe, seeds = BuildSettings.pick(vars(options)), MeasureSettings.pick(vars(options)).seeds
     detectors = comparison.make_detectors(
         variants, settings_from(options), options.train, recipe, seeds, progress_bar
     )
@@ -137,10 +138,10 @@ def eval_(options: argparse.Namespace) -> None:
 
 def bench(options: argparse.Namespace) -> None:
     """Time each stage beside the paper's recipe and stock libraries."""
-    from suplid_ros.detector import Detector
-    from suplid_ros.evaluation import speed
-    from suplid_ros.evaluation.plots import speed_plot
-    from suplid_ros.evaluation.stand_ins import random_detector
+    from suplid_ros.bench import speed
+    from suplid_ros.bench.random_weights import random_detector
+    from suplid_ros.bench.report import speed_plot, speed_table
+    from suplid_ros.detection.detector import Detector
 
     _claim_results(options)
     settings = settings_from(options)
@@ -152,11 +153,11 @@ def bench(options: argparse.Namespace) -> None:
     report = speed.bench(
         detector,
         options.sizes,
-        Trial.pick(vars(options)).seconds,
+        MeasureSettings.pick(vars(options)).seconds,
         not options.no_baselines,
         progress_bar,
     )
-    _deliver(options, report, speed.speed_table(report), lambda: speed_plot(report))
+    _deliver(options, report, speed_table(report), lambda: speed_plot(report))
 
 
 def _add_results_flags(parser: argparse.ArgumentParser) -> None:

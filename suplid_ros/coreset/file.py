@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.settings import CONFIDENCES
-from suplid_ros.tensorfile import read_tensors, write_tensors
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.runtime.tensorfile import read_tensors, write_tensors
+from suplid_ros.settings.detector import CONFIDENCES
 
 FORMAT_VERSION = 1
 REMEDY = "Build one with `suplid coreset`."

@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.coreset.file import Coreset, Rows
-from suplid_ros.errors import SuplidError
 from suplid_ros.scoring.guidance import Measure, anomaly_score, make_measure
-from suplid_ros.settings import CONFIDENCES, Settings
+from suplid_ros.settings.detector import CONFIDENCES, Settings
 
 
 class Scorer:

@@ -1,1 +1,1 @@
-"""Measuring: accuracy on the benchmarks, and speed beside the alternatives."""
+"""Measuring accuracy on the benchmarks: `suplid eval`."""

@@ -9,23 +9,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from suplid_ros.detector import Detector
-from suplid_ros.embedder import Segments
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.progress import Progress, silent
+from suplid_ros.base.threads import ahead
+from suplid_ros.datasets.benchmarks import ANOMALY, NORMAL, Benchmark
+from suplid_ros.detection.detector import Detector
+from suplid_ros.detection.embedder import Segments
+from suplid_ros.detection.result import Result
+from suplid_ros.evaluation.components import ANOMALY_TRACK, OBSTACLE_TRACK, ComponentScores
 from suplid_ros.evaluation.pixels import BINS, count_pixels, pixel_metrics
-from suplid_ros.evaluation.segments import ANOMALY_TRACK, OBSTACLE_TRACK, ComponentScores
-from suplid_ros.media.benchmarks import ANOMALY, NORMAL, Benchmark
-from suplid_ros.media.frames import Pixels
+from suplid_ros.images.pixels import Pixels
 from suplid_ros.models.base import Prediction
-from suplid_ros.progress import Progress, silent
-from suplid_ros.result import Result
-from suplid_ros.runner import upload
-from suplid_ros.workflows.pipeline import ahead
+from suplid_ros.runtime.transfers import upload
 
 Metrics = dict[str, Any]
 
 
-class Tally:
+class PixelCounts:
     """Pixel counts under one detector's settings."""
 
     def __init__(self) -> None:
@@ -82,7 +82,7 @@ def evaluate(
     The first detector gets component metrics too. They need the best threshold, which is known
     only at the end, so its score maps wait on disk.
     """
-    everything, untuned = ([Tally() for _ in detectors] for _ in range(2))
+    everything, untuned = ([PixelCounts() for _ in detectors] for _ in range(2))
     samples = benchmark.labelled
     with tempfile.TemporaryFile() as spool:
         frames = ahead((sample, *benchmark.read(sample)) for sample in samples)

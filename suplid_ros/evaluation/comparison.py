@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.progress import Progress, silent
 from suplid_ros.coreset.file import Coreset
-from suplid_ros.detector import Detector
-from suplid_ros.embedder import Embedder
-from suplid_ros.errors import SuplidError
+from suplid_ros.datasets.benchmarks import Benchmark, find_benchmark
+from suplid_ros.datasets.scenes import Scene, find_scenes, is_labelled
+from suplid_ros.detection.detector import Detector
+from suplid_ros.detection.embedder import Embedder
 from suplid_ros.evaluation.accuracy import Metrics, evaluate
 from suplid_ros.evaluation.normal import evaluate_normal
 from suplid_ros.evaluation.variants import OWN, Variants
-from suplid_ros.media.benchmarks import Benchmark, find_benchmark
-from suplid_ros.media.datasets import Scene, find_scenes, is_labelled
+from suplid_ros.learning.gathering import chosen_selection, gather
 from suplid_ros.models.loading import load_model
-from suplid_ros.progress import Progress, silent
-from suplid_ros.settings import CONFIDENCES, SELECTIONS, Recipe, Settings
-from suplid_ros.workflows.coreset import chosen_selection, gather
+from suplid_ros.settings.commands import SELECTIONS, BuildSettings
+from suplid_ros.settings.detector import CONFIDENCES, Settings
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def make_detectors(
     variants: Variants,
     settings: Settings,
     train: Sequence[Path],
-    recipe: Recipe,
+    recipe: BuildSettings,
     seeds: int,
     progress: Progress = silent,
 ) -> dict[str, list[Detector]]:

@@ -5,11 +5,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from suplid_ros.detector import Detector
-from suplid_ros.files import replacing
-from suplid_ros.media.benchmarks import Benchmark
-from suplid_ros.media.photos import read_photo
-from suplid_ros.progress import Progress, silent
+from suplid_ros.base.files import replacing
+from suplid_ros.base.progress import Progress, silent
+from suplid_ros.datasets.benchmarks import Benchmark
+from suplid_ros.detection.detector import Detector
+from suplid_ros.images.codecs import read_photo
 
 
 def export_folder(root: Path, benchmark: Benchmark) -> Path:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from suplid_ros.detector import Detector
+from suplid_ros.base.progress import Progress, silent
+from suplid_ros.base.threads import ahead
+from suplid_ros.datasets.scenes import Scene
+from suplid_ros.detection.detector import Detector
 from suplid_ros.evaluation.accuracy import Metrics, score_under_each
-from suplid_ros.media.datasets import Scene
-from suplid_ros.progress import Progress, silent
-from suplid_ros.workflows.pipeline import ahead
 
 
 def evaluate_normal(

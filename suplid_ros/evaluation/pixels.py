@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from suplid_ros.media.benchmarks import ANOMALY
+from suplid_ros.datasets.benchmarks import ANOMALY
 
 # Bins are even in asinh(score / FINEST), so each is 0.05% of its score wide, whatever the range.
 FINEST, LARGEST, BINS_PER_UNIT = 1e-6, 1e6, 2048

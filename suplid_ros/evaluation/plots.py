@@ -1,6 +1,5 @@
-"""Plots of accuracy and of speed, as PNG bytes."""
+"""A plot of accuracy, as PNG bytes."""
 
-import io
 from collections import defaultdict
 from typing import Any
 
@@ -8,6 +7,7 @@ from matplotlib.figure import Figure
 
 from suplid_ros.evaluation.comparison import Results
 from suplid_ros.evaluation.variants import Variants
+from suplid_ros.images.figures import figure_png
 
 
 def accuracy_plot(results: Results, variants: Variants) -> bytes:
@@ -34,31 +34,7 @@ def accuracy_plot(results: Results, variants: Variants) -> bytes:
         }
         axes.set_title(title)
         (_lines if is_sweep else _bars)(axes, points, variants)
-    return _png(figure)
-
-
-def speed_plot(report: dict[str, Any]) -> bytes:
-    pairs = {
-        "Scoring": ("scoring", "paper_scoring"),
-        "Whole frame": ("frame", "stock_frame"),
-        "LID": ("lid", "lid_topk"),
-    }
-    sizes = report["sizes"]
-    figure = Figure((10, 3.4), layout="constrained")
-    figure.suptitle(report["device"], parse_math=False)
-    panels = figure.subplots(1, 3, sharey=True)
-    for axes, (title, keys) in zip(panels, pairs.items(), strict=True):
-        for key in keys:
-            timed = {
-                size: stages[key]["median_ms"] for size, stages in sizes.items() if key in stages
-            }
-            axes.plot(list(timed), list(timed.values()), marker="o", label=key)
-        axes.set(title=title, yscale="log")
-        axes.tick_params("x", labelsize=8)
-        axes.grid(alpha=0.3)
-        axes.legend()
-    panels[0].set_ylabel("median, ms")
-    return _png(figure)
+    return figure_png(figure)
 
 
 def _lines(axes: Any, points: dict[str, tuple[float, float]], variants: Variants) -> None:
@@ -83,9 +59,3 @@ def _bars(axes: Any, points: dict[str, tuple[float, float]], variants: Variants)
     )
     axes.set_yticks(range(0, -len(points), -1), points, parse_math=False)
     axes.margins(x=0.12)
-
-
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=100)
-    return buffer.getvalue()

@@ -1,9 +1,8 @@
 """Results as Markdown tables, which read well in a terminal too."""
 
-import re
-from collections.abc import Sequence
 from typing import Any
 
+from suplid_ros.base.markdown import markdown
 from suplid_ros.evaluation.accuracy import Metrics
 from suplid_ros.evaluation.comparison import AVERAGE, Results
 
@@ -22,18 +21,6 @@ NORMAL_COLUMNS = {
     "on_road_per_1000": "On-road regions per 1,000 frames",
     "regions_per_1000": "All regions per 1,000 frames",
 }
-
-
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    # Names of sets are users' text, and must not become markup.
-    lines = [
-        [re.sub(r"([|<>*`\[\]\\])", r"\\\1", " ".join(cell.split())) for cell in row]
-        for row in (header, *rows)
-    ]
-    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    aligned = ([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])] for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in aligned)
 
 
 def results_tables(results: Results) -> str:

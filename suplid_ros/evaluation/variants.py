@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.settings import CONFIDENCES, SELECTIONS, Settings
-from suplid_ros.table import refuse_unknown
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.settings.commands import SELECTIONS
+from suplid_ros.settings.detector import CONFIDENCES, Settings
+from suplid_ros.settings.schema import refuse_unknown
 
 # By row name, the settings that differ. "selection" asks for a coreset chosen that way,
 # and OWN for the one that the model comes with, if it has one.

@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.settings import Settings
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.settings.detector import Settings
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

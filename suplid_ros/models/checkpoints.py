@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.module import ModuleModel
 from suplid_ros.models.wideresnet import CLASSES, DeepLabWideResNet
-from suplid_ros.tensorfile import fingerprint
+from suplid_ros.runtime.tensorfile import fingerprint
 
 WRAPPERS = ("state_dict", "model", "model_state")
 PREFIX = re.compile(r"^(module\.|branch1\.)+")

@@ -13,11 +13,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from suplid_ros.devices import fast_dtype
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.base import Normaliser
 from suplid_ros.models.hub import model_file
-from suplid_ros.tensorfile import fingerprint
+from suplid_ros.runtime.devices import fast_dtype
+from suplid_ros.runtime.tensorfile import fingerprint
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 WEIGHTS_FILE = "model.safetensors"

@@ -5,11 +5,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.base import Model, Prediction
 from suplid_ros.models.dinov2 import DEFAULT_BACKBONE, Dinov2
 from suplid_ros.models.head import APPEARANCE_DEPTH, CORESET_FILE, load_head, tapped_layers
-from suplid_ros.tensorfile import fingerprint
+from suplid_ros.runtime.tensorfile import fingerprint
 
 BUNDLED = Path(__file__).parent / "bundled"
 BARE = "backbone"  # The value of `model` that means no head.

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.tensorfile import read_tensors, write_tensors
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.runtime.tensorfile import read_tensors, write_tensors
 
 HEAD_FILE, CORESET_FILE = "head.safetensors", "coreset.safetensors"
 FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 
 
 def model_file(source: str, name: str, download_again: bool = False) -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.base import IMAGENET_MEAN, IMAGENET_STD
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import torch
 
-from suplid_ros.devices import choose_device
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.base import Model
 from suplid_ros.models.checkpoints import load_checkpoint
 from suplid_ros.models.frozen import BARE, BUNDLED, BareModel, FittedModel
 from suplid_ros.models.head import HEAD_FILE
 from suplid_ros.models.huggingface import HuggingFaceSegmenter
 from suplid_ros.models.module import ModuleModel, import_module
-from suplid_ros.settings import Settings
+from suplid_ros.runtime.devices import choose_device
+from suplid_ros.settings.detector import Settings
 
 CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".tar", ".safetensors")
 

@@ -5,10 +5,10 @@ import importlib
 import torch
 from torch import Tensor, nn
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.media.cityscapes import CLASS_NAMES
+from suplid_ros.base.classes import CLASS_NAMES
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.base import IMAGENET_MEAN, IMAGENET_STD, Model, Normaliser, Prediction
-from suplid_ros.tensorfile import fingerprint
+from suplid_ros.runtime.tensorfile import fingerprint
 
 MOST_CLASSES = 255  # Class ids are bytes, and "anomaly" takes one.
 

@@ -1,1 +1,1 @@
-"""From a mask to things: connected regions, their identity over time, their place on the ground."""
+"""From a score map to things: the mask, its connected regions, and the overlay."""

@@ -8,9 +8,9 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from suplid_ros.media.messages import COMPRESSED_IMAGE, IMAGE
-from suplid_ros.ros.names import camera_info_topic, compressed_topic, raw_topic
-from suplid_ros.settings import NodeSettings
+from suplid_ros.images.messages import COMPRESSED_IMAGE, IMAGE
+from suplid_ros.images.topic_names import camera_info_topic, compressed_topic, raw_topic
+from suplid_ros.settings.node import NodeSettings
 
 
 class Route(NamedTuple):

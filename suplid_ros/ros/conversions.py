@@ -10,8 +10,8 @@ from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from suplid_ros.media.frames import SECOND, Frame
-from suplid_ros.regions.ground import Points
+from suplid_ros.recordings.frames import SECOND, Frame
+from suplid_ros.stream.ground import Points
 
 MARKER_POINTS = 48
 

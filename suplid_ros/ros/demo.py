@@ -12,17 +12,17 @@ import rclpy
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.files import replacing, write_whole
-from suplid_ros.media.drive import BuiltInDrive
-from suplid_ros.media.messages import decode_message
-from suplid_ros.media.photos import encode_jpeg
-from suplid_ros.media.videos import writing_video
-from suplid_ros.progress import Progress, silent
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.files import replacing, write_whole
+from suplid_ros.base.progress import Progress, silent
+from suplid_ros.images.codecs import encode_jpeg
+from suplid_ros.images.messages import decode_message
+from suplid_ros.recordings.drive import BuiltInDrive
+from suplid_ros.recordings.videos import writing_video
 from suplid_ros.ros.conversions import to_image
 from suplid_ros.ros.isolation import stay_on_loopback
 from suplid_ros.ros.session import ros_node
-from suplid_ros.settings import Excerpt
+from suplid_ros.settings.commands import FrameRange
 
 STILL = 20
 RESEND_AFTER = 10.0  # Seconds. A frame sent before both ends have matched is never answered.
@@ -33,7 +33,7 @@ def run_demo(folder: Path, progress: Progress = silent) -> list[Path]:
     stay_on_loopback()
     folder.mkdir(parents=True, exist_ok=True)
     video, still = folder / "overlay.mp4", folder / "overlay.jpg"
-    drive = BuiltInDrive(Path(), Excerpt())
+    drive = BuiltInDrive(Path(), FrameRange())
     with _detector_process() as detector, ros_node("suplid_demo", []) as node:
         overlays: dict[tuple[int, int], Image] = {}
         node.create_subscription(

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from suplid_ros.detector import Detector
-from suplid_ros.settings import Settings
+from suplid_ros.detection.detector import Detector
+from suplid_ros.settings.detector import Settings
 
 USUAL_SIZE = (720, 1280)
 

@@ -9,9 +9,9 @@ import sys
 import threading
 from typing import Any
 
-from suplid_ros.allocator import keep_freed_memory
-from suplid_ros.errors import SuplidError
-from suplid_ros.interpreter import enter_active_venv, require_ros
+from suplid_ros.base.allocator import keep_freed_memory
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.interpreter import enter_active_venv, require_ros
 
 GRACE = 1.0  # Seconds that leaving the ROS graph may take.
 

@@ -10,15 +10,15 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from suplid_ros.devices import release_memory
-from suplid_ros.errors import BadFrame, SuplidError
-from suplid_ros.media.messages import decode_message
+from suplid_ros.base.errors import BadFrame, SuplidError
+from suplid_ros.images.messages import decode_message
 from suplid_ros.ros.camera import Camera
-from suplid_ros.ros.health import ERROR, OK, WARN, Health
+from suplid_ros.ros.diagnostics import ERROR, OK, WARN, Diagnostics
 from suplid_ros.ros.live import LiveDetector
 from suplid_ros.ros.outputs import Outputs
 from suplid_ros.ros.parameters import declare_parameters
 from suplid_ros.ros.worker import Worker
+from suplid_ros.runtime.devices import release_memory
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 CAMERA_POLL, DIAGNOSTICS_PERIOD, LOG_PERIOD = 0.1, 0.5, 10.0  # Seconds.
@@ -35,10 +35,10 @@ class SuplidNode(LifecycleNode):
         self._outputs: Outputs | None = None
         self._camera: Camera | None = None
         self._worker: Worker | None = None
-        self._health = Health()
+        self._diagnostics = Diagnostics()
         self._setup_problem = ""
         self._quiet_until: dict[str, float] = {}
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._reports = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # The node's own clock stands still under use_sim_time with no /clock.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(CAMERA_POLL, self._follow_camera, clock=steady)
@@ -55,7 +55,7 @@ class SuplidNode(LifecycleNode):
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._health = Health()
+        self._diagnostics = Diagnostics()
         self._worker = Worker(self._process, lambda: self.node_settings.max_rate)
         self._camera = Camera(self, self._on_frame)
         self._follow_camera()
@@ -105,29 +105,31 @@ class SuplidNode(LifecycleNode):
 
     def _on_frame(self, message: Any) -> None:
         if self._worker:
-            self._health.received(self._worker.offer(message))
+            self._diagnostics.received(self._worker.offer(message))
 
     def _process(self, message: Any, arrival: float) -> None:
         detector, outputs, camera = self._detector, self._outputs, self._camera
-        self._health.working_since = arrival
+        self._diagnostics.working_since = arrival
         try:
             if detector and outputs and camera and outputs.wanted():
                 result = detector.current.detect(decode_message(message))
                 detector.frame_size = result.size
                 outputs.publish(message.header, result, camera.info, self.node_settings)
-                self._health.scored(arrival)
+                self._diagnostics.scored(arrival)
         except Exception as error:  # Nothing is published for this frame, and the next may be fine.
-            self._health.lost("bad" if isinstance(error, BadFrame) else "failed", _explained(error))
+            self._diagnostics.lost(
+                "bad" if isinstance(error, BadFrame) else "failed", _explained(error)
+            )
             if camera and self._may_log("frame"):
                 self.get_logger().error(f"Skipped a frame from {camera.topic}: {_explained(error)}")
         finally:
-            self._health.working_since = None
+            self._diagnostics.working_since = None
 
     def _report(self) -> None:
         status = DiagnosticStatus(level=WARN, message="Not active, so nothing is detected.")
         if self._camera and self._detector and self._outputs:
             device = str(self._detector.current.device)
-            status = self._health.status(self._camera.topic, self.node_settings, device)
+            status = self._diagnostics.status(self._camera.topic, self.node_settings, device)
             self._warn_of_silence(self._camera, status.message)
             if problem := self._outputs.ground_problem:
                 if status.level == OK:
@@ -139,10 +141,10 @@ class SuplidNode(LifecycleNode):
         status.name = f"{self.get_fully_qualified_name()}: detector"
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+        self._reports.publish(report)
 
     def _warn_of_silence(self, camera: Camera, message: str) -> None:
-        silence = time.monotonic() - (self._health.last_arrival or -math.inf)
+        silence = time.monotonic() - (self._diagnostics.last_arrival or -math.inf)
         if silence > self.node_settings.input_timeout and self._may_log("input"):
             others = ", ".join(camera.others())
             hint = f" There are images on {others}; choose with image:=TOPIC." if others else ""

@@ -10,16 +10,16 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.media.messages import IMAGE
-from suplid_ros.media.topics import IMAGE_TOPICS, image_fields
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.detection.result import Result
+from suplid_ros.detection.topics import IMAGE_TOPICS, image_fields
+from suplid_ros.images.messages import IMAGE
 from suplid_ros.regions.components import Region
-from suplid_ros.regions.ground import Lens
-from suplid_ros.regions.tracking import Tracker
-from suplid_ros.result import Result
 from suplid_ros.ros.conversions import to_cloud, to_data, to_markers
 from suplid_ros.ros.pose import CameraPose
-from suplid_ros.settings import NodeSettings
+from suplid_ros.settings.node import NodeSettings
+from suplid_ros.stream.lens import Lens
+from suplid_ros.stream.tracking import Tracker
 
 HAS_VISION_MSGS = find_spec("vision_msgs") is not None
 if HAS_VISION_MSGS:

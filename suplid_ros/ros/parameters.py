@@ -3,8 +3,9 @@
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from suplid_ros.settings import NodeSettings, Settings
-from suplid_ros.table import Setting, refuse_misspelt
+from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.node import NodeSettings
+from suplid_ros.settings.schema import Setting, refuse_misspelt
 
 ROWS = {row.name: row for table in (Settings, NodeSettings) for row in table.rows()}
 

@@ -6,9 +6,9 @@ from rclpy.node import Node
 from rclpy.time import Time
 from std_msgs.msg import Header
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.regions.ground import Ground
-from suplid_ros.settings import NodeSettings
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.settings.node import NodeSettings
+from suplid_ros.stream.ground import Ground
 
 FROM_PARAMETERS = "Set camera_height and camera_pitch instead."
 

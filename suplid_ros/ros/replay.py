@@ -11,12 +11,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from suplid_ros.errors import SuplidError
-from suplid_ros.media.bags.camera import BagCamera
-from suplid_ros.media.frames import SECOND, Recording
-from suplid_ros.media.messages import IMAGE
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.images.messages import IMAGE
+from suplid_ros.images.topic_names import camera_info_topic, compressed_topic, raw_topic
+from suplid_ros.recordings.bags.camera import BagCamera
+from suplid_ros.recordings.frames import SECOND, Recording
 from suplid_ros.ros.conversions import to_time
-from suplid_ros.ros.names import camera_info_topic, compressed_topic, raw_topic
 from suplid_ros.ros.session import ros_node
 from suplid_ros.ros.timeline import CAMERA, timeline
 

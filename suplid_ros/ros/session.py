@@ -7,7 +7,7 @@ import rclpy
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from suplid_ros.errors import SuplidError
+from suplid_ros.base.errors import SuplidError
 
 
 @contextmanager

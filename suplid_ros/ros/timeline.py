@@ -4,9 +4,9 @@ import logging
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-from suplid_ros.errors import BadFrame
-from suplid_ros.media.bags.camera import BagCamera
-from suplid_ros.media.frames import SECOND, Recording
+from suplid_ros.base.errors import BadFrame
+from suplid_ros.recordings.bags.camera import BagCamera
+from suplid_ros.recordings.frames import SECOND, Recording
 from suplid_ros.ros.conversions import to_image
 
 log = logging.getLogger(__name__)
@@ -33,16 +33,16 @@ def timeline(recording: Recording, companions: Collection[str]) -> Iterator[Even
 
 def _bag_events(recording: BagCamera, companions: Collection[str]) -> Iterator[Event]:
     """Messages go out as they were stored, without being decoded."""
-    excerpt, first, index, started = recording.excerpt, None, -1, False
+    frame_range, first, index, started = recording.frame_range, None, -1, False
     held: dict[str, Event] = {}  # The latest of each topic from before the first frame.
     for message in recording.bag.messages([recording.topic.name, *companions]):
         topic = CAMERA if message.topic == recording.topic else message.topic.name
         if topic == CAMERA:
             first, index = message.time if first is None else first, index + 1
             seconds = (message.time - first) / SECOND
-            if excerpt.is_over(seconds):
+            if frame_range.is_over(seconds):
                 break
-            if not excerpt.holds(index, seconds):
+            if not frame_range.holds(index, seconds):
                 continue
             started = True
             yield from (held.pop(name) for name in list(held))

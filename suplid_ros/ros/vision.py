@@ -11,8 +11,8 @@ from vision_msgs.msg import (
     VisionClass,
 )
 
+from suplid_ros.detection.result import HEATMAP_TOP
 from suplid_ros.regions.components import Region
-from suplid_ros.result import HEATMAP_TOP
 
 __all__ = ["Detection2DArray", "LabelInfo", "to_detections", "to_label_info"]
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from suplid_ros.kernels import has_twin
+from suplid_ros.scoring.kernels import has_twin
 from suplid_ros.scoring.resampling import Size, resize
 
 

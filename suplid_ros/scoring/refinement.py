@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from suplid_ros.kernels import has_twin
+from suplid_ros.scoring.kernels import has_twin
 from suplid_ros.scoring.resampling import Size
 
 REACH = 4  # In lattice cells, along each axis.
@@ -18,23 +18,23 @@ BAND = 2**15  # Superpixels refined at once, which bounds the memory.
 
 
 def refine(
-    scores: Tensor, looks: Tensor, colours: Tensor, sizes: Tensor, lattice: Size, rounds: int
+    scores: Tensor, appearance: Tensor, colours: Tensor, sizes: Tensor, lattice: Size, rounds: int
 ) -> Tensor:
     """Replace each score, `rounds` times, by a mean over the superpixels within REACH.
 
     The weights are the softmax of cos / TEMPERATURE - |Lab difference|^2 / (2 COLOUR_SIGMA^2),
-    where cos is between the unit vectors in `looks`. Empty superpixels give nothing.
+    where cos is between the unit vectors in `appearance`. Empty superpixels give nothing.
     """
     colours = colours / COLOUR_SIGMA
     for _ in range(rounds):
-        scores = share(scores, looks, colours, sizes, lattice, REACH, TEMPERATURE)
+        scores = share(scores, appearance, colours, sizes, lattice, REACH, TEMPERATURE)
     return scores
 
 
 @has_twin
 def share(
     scores: Tensor,
-    looks: Tensor,
+    appearance: Tensor,
     colours: Tensor,
     sizes: Tensor,
     lattice: Size,
@@ -44,8 +44,8 @@ def share(
     """One round, as attention from each tile of reach x reach cells to the 3 x 3 tiles about it."""
     # The logit is then one inner product, less a term that is the same along a softmax.
     present = (sizes > 0).float()[:, None]
-    queries = torch.cat([looks.float() / temperature, colours, torch.ones_like(present)], 1)
-    keys = torch.cat([looks.float(), colours, -0.5 * colours.square().sum(1, keepdim=True)], 1)
+    queries = torch.cat([appearance.float() / temperature, colours, torch.ones_like(present)], 1)
+    keys = torch.cat([appearance.float(), colours, -0.5 * colours.square().sum(1, keepdim=True)], 1)
 
     def tiles(values: Tensor, margin: int) -> Tensor:
         below, beside = (margin + -side % reach for side in lattice)

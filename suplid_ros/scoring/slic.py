@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from suplid_ros.kernels import has_twin
+from suplid_ros.scoring.kernels import has_twin
 
 UNREACHABLE = 1e12
 

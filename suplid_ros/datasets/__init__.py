@@ -1,0 +1,1 @@
+"""Labelled pictures: scenes to learn from, and benchmarks to measure on."""

@@ -1,0 +1,1 @@
+"""The Detector: one frame in, one result out, with no memory of other frames."""

@@ -1,0 +1,108 @@
+"""From a frame to its superpixels' embeddings and confidences.
+
+The detector and coreset building both go through here, so that they see a frame alike.
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from suplid_ros.models.base import Model, Prediction
+from suplid_ros.scoring.colour import resized_lab
+from suplid_ros.scoring.confidence import MEASURES
+from suplid_ros.scoring.pooling import pool, pool_grid
+from suplid_ros.scoring.resampling import Size, resize, smooth, source_lines
+from suplid_ros.scoring.superpixels import grid_superpixels, skimage_superpixels, superpixel_count
+from suplid_ros.settings.detector import Settings
+
+
+@dataclass(frozen=True)
+class Segments:
+    """A frame in N parts, in the order of their lattice: superpixels, feature cells or pixels."""
+
+    embeddings: Tensor  # N x D, of unit length.
+    confidences: Tensor  # N x as many as were asked for.
+    appearance: Tensor  # N x A, of unit length, for refinement.
+    colours: Tensor  # N x 3, Lab.
+    sizes: Tensor  # N, in pixels of `labels`. A superpixel can be empty.
+    labels: Tensor  # Which part each place in the frame belongs to, often at a lower resolution.
+    lattice: Size
+
+    @property
+    def traits(self) -> tuple[Tensor, Tensor, Tensor, Size]:
+        """What refinement compares."""
+        return self.appearance, self.colours, self.sizes, self.lattice
+
+    @property
+    def checksum(self) -> Tensor:
+        """One number that is NaN or infinite if anything from the model was."""
+        return self.embeddings.sum() + self.confidences.sum()
+
+
+class Embedder:
+    def __init__(self, model: Model, settings: Settings, confidences: tuple[str, ...] = ()) -> None:
+        """`confidences` names those to compute, if not just the settings' own."""
+        settings = model.resolve(settings)
+        self.model, self.settings = model, settings
+        self._measures = [MEASURES[name] for name in confidences or (settings.confidence,)]
+        # The paper's base scores need no features, and so can be had for every pixel.
+        self.per_pixel = settings.superpixels == settings.guidance == "none" and not confidences
+        self.graphable = model.graphable and settings.superpixels != "skimage"
+
+    def predict(self, rgb: Tensor) -> Prediction:
+        return self.model(rgb, self.settings.input_size)
+
+    def embed(self, rgb: Tensor, prediction: Prediction) -> Segments:
+        if self.settings.superpixels == "none":
+            return self._cells(rgb, prediction)
+        grid, aligned = self.settings.superpixels == "grid", self.model.align_corners
+        count = superpixel_count((rgb.shape[0], rgb.shape[1]), self.settings.N)
+        cut = (grid_superpixels if grid else skimage_superpixels)(rgb, count)
+        lines = source_lines(cut.size, prediction.features.shape, aligned)
+        if grid:
+            confidences = resize(self._confidences(prediction.logits), cut.size, aligned)
+            planes, cell = torch.cat([confidences, cut.lab]), cut.size[0] // cut.lattice[0]
+            pooled = pool_grid(prediction.features, planes, cut.labels, cell, lines)
+        else:  # As the authors do: the logits are upsampled first.
+            confidences = self._confidences(resize(prediction.logits, cut.size, aligned))
+            planes = torch.cat([confidences, cut.lab])
+            pooled = pool(prediction.features, planes, cut.labels, cut.count, lines)
+        return self._segments(*pooled, cut.labels, cut.lattice)
+
+    def paint(self, scores: Tensor, segments: Segments, size: Size) -> Tensor:
+        """Each segment's score on its pixels, as an H x W map."""
+        painted = scores.index_select(0, segments.labels.flatten()).view(1, *segments.labels.shape)
+        if self.settings.superpixels == "grid":
+            return resize(painted, size)[0]
+        return smooth(resize(painted, size, self.model.align_corners))[0]
+
+    def _confidences(self, logits: Tensor) -> Tensor:
+        return torch.stack([measure(logits) for measure in self._measures])
+
+    def _cells(self, rgb: Tensor, prediction: Prediction) -> Segments:
+        height, width = (rgb if self.per_pixel else prediction.features).shape[:2]
+        logits = resize(prediction.logits, (height, width), self.model.align_corners)
+        confidences = self._confidences(logits).flatten(1).T
+        labels = torch.arange(height * width, device=rgb.device).view(height, width)
+        sizes = torch.ones_like(confidences[:, 0])
+        if self.per_pixel:
+            nothing = confidences[:, :0]
+            return Segments(nothing, confidences, nothing, nothing, sizes, labels, (height, width))
+        means = torch.cat([confidences, resized_lab(rgb, (height, width)).flatten(1).T], 1)
+        return self._segments(
+            prediction.features.flatten(0, 1), means, sizes, labels, (height, width)
+        )
+
+    def _segments(
+        self, features: Tensor, means: Tensor, sizes: Tensor, labels: Tensor, lattice: Size
+    ) -> Segments:
+        split = features.shape[1] - self.model.appearance_depth
+        embeddings = F.normalize(features[:, :split].float())
+        appearance = (
+            F.normalize(features[:, split:].float()) if self.model.appearance_depth else embeddings
+        )
+        return Segments(
+            embeddings, means[:, :-3], appearance, means[:, -3:], sizes, labels, lattice
+        )

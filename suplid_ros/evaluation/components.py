@@ -1,0 +1,47 @@
+"""SegmentMeIfYouCan's component metrics (Chan et al., 2021): sIoU, PPV and mean F1."""
+
+import cv2
+import numpy as np
+
+from suplid_ros.datasets.benchmarks import ANOMALY, VOID
+from suplid_ros.images.pixels import Pixels
+
+LEVELS = np.arange(5, 16) / 20  # 0.25 to 0.75
+# The fewest pixels that a predicted and a true component must have.
+ANOMALY_TRACK, OBSTACLE_TRACK = (500, 100), (50, 10)
+
+
+class ComponentScores:
+    def __init__(self, smallest: tuple[int, int]) -> None:
+        self._smallest = smallest
+        self.sious: list[float] = []
+        self.ppvs: list[float] = []
+
+    def add(self, flagged: Pixels, labels: Pixels) -> None:
+        predicted = _components(flagged & (labels != VOID), self._smallest[0])
+        true = _components(labels == ANOMALY, self._smallest[1])
+        # A true component that is too small becomes void, along with what was predicted on it.
+        counted = ((predicted > 0) | (true > 0)) & ~((labels == ANOMALY) & (true == 0))
+        overlaps = np.zeros((true.max() + 1, predicted.max() + 1), int)
+        np.add.at(overlaps, (true[counted], predicted[counted]), 1)
+        for row in overlaps[1:]:
+            # Touching predictions count against this component only where they lie on no other.
+            spill = overlaps[0, 1:][row[1:] > 0].sum()
+            self.sious.append(row[1:].sum() / (row.sum() + spill))
+        self.ppvs += [column[1:].sum() / column.sum() for column in overlaps.T[1:] if column.any()]
+
+    def metrics(self) -> dict[str, float]:
+        """In percent."""
+        found = (np.array(self.sious)[:, None] >= LEVELS).sum(0)
+        false = (np.array(self.ppvs)[:, None] < LEVELS).sum(0)
+        f1 = 2 * found / np.maximum(found + len(self.sious) + false, 1)
+        means = {"siou": self.sious or [0], "ppv": self.ppvs or [0], "mean_f1": f1}
+        return {name: 100 * float(np.mean(values)) for name, values in means.items()}
+
+
+def _components(mask: Pixels, smallest: int) -> Pixels:
+    """The 8-connected components that are large enough, numbered from 1."""
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    kept = stats[:, cv2.CC_STAT_AREA] >= smallest
+    kept[0] = False
+    return np.asarray((kept.cumsum() * kept)[numbers])

@@ -1,0 +1,1 @@
+"""Single pictures: as arrays, as files and as ROS messages."""

@@ -1,0 +1,127 @@
+"""sensor_msgs images as RGB arrays. Takes rclpy's messages and rosbags' alike."""
+
+import logging
+from functools import cache
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from suplid_ros.base.errors import BadFrame
+from suplid_ros.images.codecs import decode_picture
+from suplid_ros.images.pixels import Pixels, check_size
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+DEPTH_ENCODINGS = ("16uc1", "32fc1")
+
+
+class Layout(NamedTuple):
+    channels: int
+    sample_bytes: int
+    to_rgb: int | None  # An OpenCV conversion.
+    multiple: tuple[int, int] = (1, 1)  # What width and height must be divisible by.
+    smallest_side: int = 1
+    chroma_plane: bool = False  # Half as many rows again follow the picture's.
+
+
+# OpenCV's four-letter Bayer names match ROS's. Its two-letter ones start one pixel in.
+BAYER = {
+    "bayer_rggb": cv2.COLOR_BayerRGGB2RGB,
+    "bayer_bggr": cv2.COLOR_BayerBGGR2RGB,
+    "bayer_gbrg": cv2.COLOR_BayerGBRG2RGB,
+    "bayer_grbg": cv2.COLOR_BayerGRBG2RGB,
+}
+_PLAIN = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+}
+LAYOUTS = {
+    **{f"{name}{8 * n}": Layout(c, n, code) for name, (c, code) in _PLAIN.items() for n in (1, 2)},
+    **{
+        f"{name}{8 * n}": Layout(1, n, code, smallest_side=3)
+        for name, code in BAYER.items()
+        for n in (1, 2)
+    },
+    **dict.fromkeys(("yuv422", "uyvy"), Layout(2, 1, cv2.COLOR_YUV2RGB_UYVY, (2, 1))),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), Layout(2, 1, cv2.COLOR_YUV2RGB_YUY2, (2, 1))),
+    "nv12": Layout(1, 1, cv2.COLOR_YUV2RGB_NV12, (2, 2), chroma_plane=True),
+    "nv21": Layout(1, 1, cv2.COLOR_YUV2RGB_NV21, (2, 2), chroma_plane=True),
+    "8uc1": Layout(1, 1, cv2.COLOR_GRAY2RGB),
+}
+
+
+def decode_message(message: Any) -> Pixels:
+    """An Image or a CompressedImage as H x W x 3 uint8 RGB. May be a view of the message."""
+    encoding = encoding_of(message)
+    if is_depth(encoding):
+        raise BadFrame(f"The encoding {encoding} is depth, not a picture. Use the colour topic.")
+    if hasattr(message, "format"):
+        return _decode_compressed(message)
+    if encoding.lower() not in LAYOUTS:
+        raise BadFrame(
+            f"The encoding {encoding!r} does not say what the colours are. "
+            f"Publish one of: {', '.join(LAYOUTS)}."
+        )
+    return _decode_raw(message, LAYOUTS[encoding.lower()])
+
+
+def encoding_of(message: Any) -> str:
+    return str(message.format if hasattr(message, "format") else message.encoding)
+
+
+def is_depth(encoding: str) -> bool:
+    return encoding.lower().startswith(DEPTH_ENCODINGS) or "compressedDepth" in encoding
+
+
+def is_grey(encoding: str) -> bool:
+    return encoding.lower().startswith(("mono", "8uc1"))
+
+
+def _decode_compressed(message: Any) -> Pixels:
+    # Drivers fill `format` in many ways, so the bytes decide what kind of file this is.
+    rgb = decode_picture(bytes(message.data))
+    mosaic = BAYER.get(message.format[: len("bayer_rggb")])
+    if mosaic is not None and (rgb == rgb[..., :1]).all():
+        return cv2.cvtColor(np.ascontiguousarray(rgb[..., 0]), mosaic)
+    return rgb
+
+
+def _decode_raw(message: Any, layout: Layout) -> Pixels:
+    width, height = message.width, message.height
+    check_size(width, height)
+    if (
+        width % layout.multiple[0]
+        or height % layout.multiple[1]
+        or min(width, height) < layout.smallest_side
+    ):
+        raise BadFrame(f"A {message.encoding} frame cannot be {width}x{height}. Check the driver.")
+    data = np.frombuffer(message.data, np.uint8)
+    rows = height * 3 // 2 if layout.chroma_plane else height
+    row_bytes = width * layout.channels * layout.sample_bytes
+    step = message.step
+    if len(data) == rows * row_bytes and step in (0, len(data) // height):
+        # Some drivers leave step at 0, and some count NV12's chroma plane into it.
+        if step == 0:
+            _warn_once("The camera leaves `step` at 0, so its rows are read as packed.")
+        step = row_bytes
+    if step < row_bytes or len(data) < rows * step:
+        raise BadFrame(
+            f"The frame is cut short: {width}x{height} {message.encoding} needs {rows} rows of "
+            f"{max(step, row_bytes)} bytes, {rows * max(step, row_bytes)} in all, but has "
+            f"{len(data)} bytes and step {step}. Check the camera's driver."
+        )
+    high_byte = 0 if message.is_bigendian else layout.sample_bytes - 1
+    samples = data[: rows * step].reshape(rows, step)[
+        :, high_byte : row_bytes : layout.sample_bytes
+    ]
+    pixels = np.ascontiguousarray(samples).reshape(rows, width, layout.channels)
+    return pixels if layout.to_rgb is None else cv2.cvtColor(pixels, layout.to_rgb)
+
+
+@cache
+def _warn_once(text: str) -> None:
+    logging.getLogger(__name__).warning(text)

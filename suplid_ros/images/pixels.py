@@ -1,0 +1,45 @@
+"""Pictures as NumPy arrays."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from suplid_ros.base.errors import BadFrame
+from suplid_ros.settings.detector import MAX_SIDE
+
+Pixels = NDArray[Any]
+
+
+def check_size(width: int, height: int) -> None:
+    if min(width, height) < 1:
+        raise BadFrame(f"The frame is empty ({width}x{height}). Check the camera's driver.")
+    if max(width, height) > MAX_SIDE:
+        raise BadFrame(
+            f"The frame is {width}x{height}, over the limit of {MAX_SIDE} px a side. Scale it down."
+        )
+
+
+def check_frame(rgb: Any) -> None:
+    if not (
+        isinstance(rgb, np.ndarray)
+        and rgb.dtype == np.uint8
+        and rgb.ndim == 3
+        and rgb.shape[2] == 3
+    ):
+        given = (
+            f"{rgb.dtype} of shape {rgb.shape}"
+            if isinstance(rgb, np.ndarray)
+            else type(rgb).__name__
+        )
+        raise BadFrame(
+            f"A frame must be a NumPy uint8 array of shape (H, W, 3) in RGB order, not {given}."
+        )
+    check_size(rgb.shape[1], rgb.shape[0])
+
+
+def thumbnail(rgb: Pixels, long_side: int) -> Pixels:
+    scale = min(1.0, long_side / max(rgb.shape[:2]))
+    size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)

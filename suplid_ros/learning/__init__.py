@@ -1,0 +1,1 @@
+"""Making models and coresets: `suplid fit` and `suplid coreset`."""

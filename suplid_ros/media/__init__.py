@@ -1,1 +1,0 @@
-"""Pictures in and out: image messages, photos, videos, bags, data sets and overlays."""

@@ -1,0 +1,1 @@
+"""Sequences of frames: photos, videos, bags and the built-in drive."""

@@ -1,0 +1,58 @@
+"""What each storage format gives: topics, and messages still serialised.
+
+A format is a module with `index(path)`, which lists the topics and fails on a damaged file, and
+`messages(path, topics)`, which yields all it can before it fails. No topics means all of them.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import zstandard
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from suplid_ros.base.errors import BadFrame
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+MAX_MESSAGE_BYTES = 2**30
+
+
+class Topic(NamedTuple):
+    name: str
+    type: str  # As ROS 2 spells it: sensor_msgs/msg/Image.
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: Topic
+    time: int  # When it was recorded, in nanoseconds.
+    data: bytes
+    ros1: bool = False
+
+    def cdr(self) -> bytes:
+        """The message as ROS 2 sends it."""
+        try:
+            if self.ros1:
+                return bytes(typestore().ros1_to_cdr(self.data, self.topic.type))
+            if self.data.startswith(ZSTD_MAGIC):  # rosbag2's per-message compression.
+                return zstandard.ZstdDecompressor().stream_reader(self.data).read(MAX_MESSAGE_BYTES)
+        except (SerdeError, zstandard.ZstdError):
+            raise self._damaged() from None
+        return self.data
+
+    def parse(self) -> Any:
+        try:
+            return typestore().deserialize_cdr(self.cdr(), self.topic.type)
+        except SerdeError:
+            raise self._damaged() from None
+
+    def _damaged(self) -> BadFrame:
+        return BadFrame(f"A message on {self.topic.name} is cut short or damaged.")
+
+
+@cache
+def typestore() -> Typestore:
+    # The message types that we read are the same in every ROS 2 release.
+    return get_typestore(Stores.ROS2_HUMBLE)

@@ -1,0 +1,62 @@
+"""ROS 1 bags. The format is at https://wiki.ros.org/Bags/Format/2.0."""
+
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from rosbags.rosbag1.reader import (
+    Header,
+    Reader,
+    RecordType,
+    decompressors,
+    read_bytes,
+    read_uint32,
+)
+from rosbags.typesys.msg import normalize_msgtype
+
+from suplid_ros.recordings.bags.records import Message, Topic
+
+MAGIC = b"#ROSBAG V2.0\n"
+
+
+def index(path: Path) -> Counter[Topic]:
+    with Reader(path) as reader:
+        topics = reader.topics.items()
+        return Counter({Topic(name, info.msgtype or ""): info.msgcount for name, info in topics})
+
+
+def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Message]:
+    if indexed:
+        with Reader(path) as reader:
+            wanted = [c for c in reader.connections if c.topic in topics or not topics]
+            for connection, time, data in reader.messages(wanted) if wanted else ():
+                yield Message(Topic(connection.topic, connection.msgtype), time, data, ros1=True)
+        return
+    # The index is written last, and rosbags refuses a bag without it.
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            raise ValueError("not a ROS 1 bag")
+        found = _walk(file, path.stat().st_size, {})
+        yield from (message for message in found if message.topic.name in topics or not topics)
+    raise EOFError("the index is missing")
+
+
+def _walk(file: BinaryIO, end: int, connections: dict[int, Topic]) -> Iterator[Message]:
+    while file.tell() < end:
+        header, size = Header.read(file), read_uint32(file)
+        kind = header.get_uint8("op")
+        if kind == RecordType.CHUNK and header.get_string("compression") == "none":
+            continue  # Its records follow, even if the chunk was never finished.
+        data = read_bytes(file, size)
+        if kind == RecordType.CHUNK:
+            records = decompressors[header.get_string("compression")](data)
+            yield from _walk(io.BytesIO(records), len(records), connections)
+        elif kind == RecordType.CONNECTION:
+            details = Header.read(io.BytesIO(size.to_bytes(4, "little") + data))
+            message_type = normalize_msgtype(details.get_string("type"))
+            connections[header.get_uint32("conn")] = Topic(header.get_string("topic"), message_type)
+        elif kind == RecordType.MSGDATA:
+            topic = connections[header.get_uint32("conn")]
+            yield Message(topic, header.get_time("time"), data, ros1=True)

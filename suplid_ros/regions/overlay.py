@@ -1,0 +1,43 @@
+"""Draw what was found over the frame."""
+
+import cv2
+import numpy as np
+
+from suplid_ros.images.pixels import Pixels
+from suplid_ros.regions.components import Region
+
+RED, AMBER, WHITE, BLACK = (255, 40, 40), (255, 176, 0), (255, 255, 255), (0, 0, 0)
+TINT = 0.4
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+MOST_LABELS = 12
+
+
+def draw_overlay(rgb: Pixels, regions: list[Region]) -> Pixels:
+    """Tint and outline each region, red on the road and amber off it, and write its score."""
+    canvas = rgb.copy()
+    line = max(1, round(max(rgb.shape) / 600))
+    for region in regions:
+        patch, pixels = canvas[region.box.window], region.pixels.view(np.uint8)
+        shade = np.column_stack([np.eye(3) * (1 - TINT), np.multiply(_colour(region), TINT)])
+        cv2.copyTo(cv2.transform(patch, shade), pixels, patch)
+        outlines, _ = cv2.findContours(
+            pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=region.box[:2]
+        )
+        cv2.drawContours(canvas, outlines, -1, _colour(region), line)
+    for region in sorted(regions, key=lambda region: region.score)[-MOST_LABELS:]:
+        _write_score(canvas, region, line)
+    return canvas
+
+
+def _colour(region: Region) -> tuple[int, int, int]:
+    return RED if region.on_road else AMBER
+
+
+def _write_score(canvas: Pixels, region: Region, line: int) -> None:
+    text, scale, margin = f"{region.score:.1f}", 0.25 + 0.2 * line, 2 + line
+    (width, height), _ = cv2.getTextSize(text, FONT, scale, line)
+    width, height = width + 2 * margin, height + 2 * margin
+    left, bottom = min(region.box.x, canvas.shape[1] - width), max(region.box.y - line, height)
+    cv2.rectangle(canvas, (left, bottom - height), (left + width, bottom), _colour(region), -1)
+    ink = WHITE if region.on_road else BLACK
+    cv2.putText(canvas, text, (left + margin, bottom - margin), FONT, scale, ink, line, cv2.LINE_AA)

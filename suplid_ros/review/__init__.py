@@ -1,0 +1,1 @@
+"""Looking through recordings: `suplid run` and `suplid scan`, and their pages."""

@@ -1,0 +1,1 @@
+"""Running torch: devices, transfers, CUDA graphs and files of tensors."""

@@ -1,0 +1,1 @@
+"""The settings that users can give, in groups, and the schema that checks them."""

@@ -1,0 +1,73 @@
+"""Every setting that a user can give, with its default, range and meaning."""
+
+import re
+from dataclasses import dataclass
+
+from suplid_ros.base.errors import SuplidError
+from suplid_ros.settings.schema import SettingsGroup, setting
+
+MAX_SIDE = 8192
+CONFIDENCES = ("energy", "msp", "max_logit", "kl", "entropy")
+GUIDANCES = ("direct", "weighted", "distance", "knn", "nnguide", "mahalanobis", "none")
+
+
+@dataclass(frozen=True)
+class Settings(SettingsGroup):
+    """The detector's settings."""
+
+    k: int = setting(400, "Neighbours that the LID is estimated from.", (2, 10_000))
+    m: int = setting(400, "Coreset rows per class, up to the m of the file.", (1, 10_000))
+    N: int = setting(0, "Superpixels in a frame. 0 is one per 200 pixels.", (0, 1_000_000))
+    coreset_file: str = setting("", "A file from `suplid coreset`. Empty is the model's own.")
+    model: str = setting(
+        "",
+        "A folder from `suplid fit`, a checkpoint of the paper's networks, or a Hugging Face "
+        "segmentation model. Empty is the bundled model.",
+        live=False,
+    )
+    backbone: str = setting(
+        "", "A folder holding DINOv2's weights. Empty is the Hugging Face cache.", live=False
+    )
+    confidence: str = setting(
+        "auto",
+        "How sure the model is. `auto` is energy, or entropy for MetaOOD.",
+        choices=("auto", *CONFIDENCES, "none"),
+    )
+    guidance: str = setting(
+        "auto",
+        "How the coreset guides the confidence. `weighted` is the paper's.",
+        choices=("auto", *GUIDANCES),
+    )
+    superpixels: str = setting(
+        "grid",
+        "`grid` is fast; `skimage` is the authors' exact call.",
+        choices=("grid", "skimage", "none"),
+    )
+    refine: int = setting(
+        -1, "Rounds of sharing scores between like superpixels. -1 is the model's choice.", (-1, 10)
+    )
+    threshold: float = setting(
+        1.8, "Flag scores above this. Normal has median 0 and 99th percentile 1.", (-1000, 1000)
+    )
+    min_area: int = setting(64, "Regions of fewer pixels are dropped.", (0, MAX_SIDE**2))
+    ignore_mask: str = setting(
+        "", "An image whose white pixels, such as the bonnet, are never flagged."
+    )
+    road_polygon: str = setting(
+        "",
+        "Corners of the road as `x,y x,y x,y`, from 0 to 1 across and down the frame. "
+        "Empty uses the model's road class.",
+    )
+    input_size: int = setting(
+        0,
+        "Long side fed to the network, never above the frame's. 0 is the model's choice.",
+        (0, MAX_SIDE),
+    )
+    device: str = setting("auto", "`auto`, `cpu`, `cuda`, or one GPU such as `cuda:1`.", live=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", self.device):
+            raise SuplidError(
+                f"device must be auto, cpu, cuda or like cuda:1, not {self.device!r}."
+            )

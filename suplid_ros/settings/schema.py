@@ -1,0 +1,129 @@
+"""Typed tables of settings, from which the flags, ROS parameters and launch arguments are made."""
+
+import dataclasses
+import difflib
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from suplid_ros.base.errors import SuplidError
+
+T = TypeVar("T")
+AnyGroup = TypeVar("AnyGroup", bound="SettingsGroup")
+
+KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: Any
+    about: str
+    between: tuple[float, float] | None
+    choices: tuple[str, ...]
+    live: bool  # Whether the node takes a new value while it runs.
+
+    @property
+    def kind(self) -> type:
+        return type(self.default)
+
+    @property
+    def allowed(self) -> str:
+        if self.choices:
+            return f"one of {', '.join(self.choices)}"
+        limits = f" from {self.between[0]} to {self.between[1]}" if self.between else ""
+        return KINDS[self.kind] + limits
+
+    @property
+    def help(self) -> str:
+        choices = f" Choose from {', '.join(self.choices)}." if self.choices else ""
+        default = str(self.default).lower() if self.kind is bool else self.default
+        return self.about + choices + (f" Default: {default}." if default != "" else "")
+
+    def checked(self, value: Any) -> Any:
+        """`value` as this setting's type: 1 serves for 1.0, 400.0 for 400, and a Path for text."""
+        if self.kind is str and isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        if self.between:
+            is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+            if (
+                is_number
+                and self.between[0] <= value <= self.between[1]
+                and self.kind(value) == value
+            ):
+                return self.kind(value)
+        elif isinstance(value, self.kind) and (not self.choices or value in self.choices):
+            return value
+        raise SuplidError(f"{self.name} must be {self.allowed}, not {value!r}.")
+
+    def parsed(self, text: str) -> Any:
+        """The value that `text`, typed on a command line, stands for."""
+        try:
+            if self.kind is bool:
+                return {"true": True, "false": False}[text.lower()]
+            return self.checked(
+                text if self.kind is str else int(text) if text.isdigit() else float(text)
+            )
+        except (KeyError, ValueError):
+            return self.checked(text)
+
+
+def setting(
+    default: T,
+    about: str,
+    between: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+    live: bool = True,
+) -> T:
+    """A row of a table. Numbers need `between`."""
+    details = {"about": about, "between": between, "choices": choices, "live": live}
+    return dataclasses.field(default=default, metadata=details)
+
+
+@dataclass(frozen=True)
+class SettingsGroup:
+    """A frozen dataclass of `setting` rows, which never holds a value that its rows refuse."""
+
+    def __post_init__(self) -> None:
+        for row in self.rows():
+            object.__setattr__(self, row.name, row.checked(getattr(self, row.name)))
+
+    @classmethod
+    def rows(cls) -> list[Setting]:
+        return [Setting(f.name, f.default, **f.metadata) for f in dataclasses.fields(cls)]
+
+    @classmethod
+    def pick(cls: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
+        """A table from those of `values` that are its own."""
+        return cls(**{row.name: values[row.name] for row in cls.rows() if row.name in values})
+
+    def values(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def changed(self: AnyGroup, **changes: Any) -> AnyGroup:
+        refuse_unknown(changes, self.values())
+        return dataclasses.replace(self, **changes)
+
+
+def refuse_misspelt(names: Iterable[str], known: Iterable[str]) -> None:
+    """For names that may be meant for someone else: only a near miss is an error."""
+    known = list(known)
+    lowered = [name.lower() for name in known]
+    refuse_unknown(
+        [name for name in names if difflib.get_close_matches(name.lower(), lowered, cutoff=0.85)],
+        known,
+    )
+
+
+def refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for name in names:
+        if name not in known:
+            lowered = {other.lower(): other for other in known}
+            close = difflib.get_close_matches(name.lower(), lowered, 1)
+            hint = (
+                f"Did you mean {lowered[close[0]]}?" if close else f"There are: {', '.join(known)}."
+            )
+            raise SuplidError(f"There is no setting {name!r}. {hint}")
