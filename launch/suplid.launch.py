@@ -14,69 +14,46 @@ from launch_ros.parameter_descriptions import ParameterValue
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.ros.transport import large_frame_environment
 from suplid_ros.settings.commands import PlaybackSettings
-from suplid_ros.settings.detector import Settings
-from suplid_ros.settings.node import NodeSettings
+from suplid_ros.settings.launch import LaunchSettings
+from suplid_ros.settings.node import PARAMETERS
 from suplid_ros.settings.schema import Setting, refuse_misspelt
+from suplid_ros.settings.stream import StreamSettings
 
 CONFIG = Path(get_package_share_directory("suplid_ros")) / "config"
+RATE = next(row for row in PlaybackSettings.rows() if row.name == "rate")
+SIM_TIME = Setting("use_sim_time", False, "Follow /clock. True while playing a bag.")
+FORWARDED = [SIM_TIME, *PARAMETERS]
+ARGUMENTS = [*LaunchSettings.rows(), RATE, *FORWARDED]
 
-
-Values = dict[str, Any]
-
-
-def row(name: str, default: Any, about: str) -> Setting:
-    return Setting(name, default, about, between=None, choices=(), live=False)
-
-
-ARGUMENTS = [
-    row(
-        "image", "", "The camera's topic, live or in the bag. Else `image`, or a bag's one camera."
-    ),
-    row("bag", "", "A bag, video or folder of photos to play."),
-    next(row for row in PlaybackSettings.rows() if row.name == "rate"),
-    row("loop", False, "Play the bag again and again."),
-    row("demo", False, "Play the built-in drive, in a loop."),
-    row("rviz", False, "Open RViz with the overlay, heatmap and markers."),
-    row("fixed_frame", "", "RViz's fixed frame. Empty is ground_frame."),
-    row("params_file", "", "A YAML file of parameters. Launch arguments override it."),
-    row("namespace", "", "For every node that this starts."),
-]
-PARAMETERS = [
-    row("use_sim_time", False, "Follow /clock. True while playing a bag."),
-    *Settings.rows(),
-    *NodeSettings.rows(),
-]
+Values = dict[str, Any]  # ROS parameters, by name.
 
 
 def generate_launch_description() -> LaunchDescription:
     # Every default is empty, so that only what the user gave is forwarded over the YAML.
     declarations = [
-        DeclareLaunchArgument(row.name, default_value="", description=row.help)
-        for row in ARGUMENTS + PARAMETERS
+        DeclareLaunchArgument(row.name, default_value="", description=row.help) for row in ARGUMENTS
     ]
     return LaunchDescription([*declarations, OpaqueFunction(function=start)])
 
 
 def start(context: LaunchContext) -> list[Node]:
     typed = context.launch_configurations
-    refuse_misspelt(typed, [row.name for row in ARGUMENTS + PARAMETERS])
-    parameters = {row.name: row.parsed(typed[row.name]) for row in PARAMETERS if typed[row.name]}
-    options = {row.name: row.default for row in ARGUMENTS}
-    options |= {row.name: row.parsed(typed[row.name]) for row in ARGUMENTS if typed[row.name]}
-    if options["demo"] and options["bag"]:
-        raise SuplidError("Give bag:= or demo:=true, not both.")
+    refuse_misspelt(typed, [row.name for row in ARGUMENTS])
+    given = {row.name: row.parsed(typed[row.name]) for row in ARGUMENTS if typed[row.name]}
+    options = LaunchSettings.pick(given)
+    parameters = {row.name: given[row.name] for row in FORWARDED if row.name in given}
 
     nodes = []
-    if options["demo"] or options["bag"]:
+    if options.demo or options.bag:
         parameters = {"use_sim_time": True, **parameters, "image_transport": "auto"}
-        nodes.append(replayer(options))
-    if options["rviz"]:
+        nodes.append(replayer(options, PlaybackSettings.pick(given).rate))
+    if options.rviz:
         nodes.append(viewer(options, parameters))
     return [detector(options, parameters), *nodes]
 
 
-def detector(options: Values, parameters: Values) -> Node:
-    file = os.path.expanduser(options["params_file"])
+def detector(options: LaunchSettings, parameters: Values) -> Node:
+    file = os.path.expanduser(options.params_file)
     if file and not os.path.isfile(file):
         raise SuplidError(f"params_file {file} does not exist. Check the path.")
     given = {name: verbatim(value) for name, value in parameters.items()}
@@ -90,10 +67,12 @@ def detector(options: Values, parameters: Values) -> Node:
     )
 
 
-def replayer(options: Values) -> Node:
-    path = "demo" if options["demo"] else os.path.abspath(os.path.expanduser(options["bag"]))
-    flags = [f"--rate={options['rate']}", f"--topic={options['image']}", "--wait-for=suplid"]
-    flags += ["--loop"] if options["loop"] or options["demo"] else []
+def replayer(options: LaunchSettings, rate: float) -> Node:
+    path = "demo" if options.demo else os.path.abspath(os.path.expanduser(options.bag))
+    flags = [f"--rate={rate}", f"--topic={options.image}", "--wait-for=suplid"]
+    # RViz takes seconds to start, and another listener should not make it miss the first frames.
+    flags += ["--listener=overlay" if options.rviz else "--listener=any"]
+    flags += ["--loop"] if options.loop or options.demo else []
     return node(
         options,
         package="suplid_ros",
@@ -103,8 +82,8 @@ def replayer(options: Values) -> Node:
     )
 
 
-def viewer(options: Values, parameters: Values) -> Node:
-    frame = options["fixed_frame"] or NodeSettings.pick(parameters).ground_frame
+def viewer(options: LaunchSettings, parameters: Values) -> Node:
+    frame = options.fixed_frame or StreamSettings.pick(parameters).ground_frame
     return node(
         options,
         package="rviz2",
@@ -114,12 +93,12 @@ def viewer(options: Values, parameters: Values) -> Node:
     )
 
 
-def node(options: Values, **details: Any) -> Node:
+def node(options: LaunchSettings, **details: Any) -> Node:
     return Node(
         # With no namespace at all, launch files our arguments under /**, where a YAML's own
         # section for the node would override them.
-        namespace=options["namespace"],
-        remappings=[("image", options["image"])] if options["image"] else None,
+        namespace=options.namespace,
+        remappings=[("image", options.image)] if options.image else None,
         additional_env=large_frame_environment(CONFIG, os.environ),
         output="screen",
         **details,

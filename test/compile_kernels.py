@@ -6,6 +6,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from suplid_ros.scoring.kernels import colour, neighbours, pooling, refinement, slic
+from suplid_ros.scoring.types import Line, Lines
 
 POINTERS = {torch.uint8: "*u8", torch.int32: "*i32", torch.float16: "*fp16", torch.float32: "*fp32"}
 
@@ -29,7 +30,9 @@ def launch_all(side, rows, gain, statistic):
     count = side * side
     lab = colour.resized_lab(torch.zeros(side, side, 3, dtype=torch.uint8), (8 * side, 8 * side))
     labels = slic.slic(lab, 8, 4.0, 2)
-    pooling.pool_grid(torch.zeros(side, side, 192).half(), lab, labels, 8, ((0.5, 0.1), (0.5, 0.1)))
+    pooling.pool_grid(
+        torch.zeros(side, side, 192).half(), lab, labels, 8, Lines(Line(0.5, 0.1), Line(0.5, 0.1))
+    )
     neighbours.summarise_nearest(
         torch.zeros(2, rows).half(), gain, gain, 400, statistic, side == 1, 1e-4
     )

@@ -1,6 +1,10 @@
 import os
 from pathlib import Path
 
+# OpenMP's threads otherwise spin while they wait for each other, which on a busy machine takes
+# the very cores that they wait for. It must be set before torch loads. Child processes inherit it.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -56,3 +60,18 @@ def suplid(capsys, detector):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def new_stage(monkeypatch):
+    """Adds a stage to the detector, which turns its score upside down."""
+    from suplid_ros import Detector
+    from suplid_ros.detection.stages import run_stage
+
+    compute = Detector.compute
+
+    def longer(self, rgb, hook=run_stage):
+        scored = compute(self, rgb, hook)
+        return scored._replace(score=hook("inversion", lambda: -scored.score))
+
+    monkeypatch.setattr(Detector, "compute", longer)

@@ -1,6 +1,9 @@
 """Frames, recordings and data sets for the tests, written with the libraries that users use."""
 
+import os
+import time
 from functools import cache
+from pathlib import Path
 
 import av
 import cv2
@@ -8,14 +11,19 @@ import numpy as np
 import torch
 from PIL import Image
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from torch import nn
 
+from suplid_ros.recordings import drive
 from suplid_ros.recordings.drive import FRAMES, draw_frame
 
 ROS2, ROS1 = get_typestore(Stores.ROS2_HUMBLE), get_typestore(Stores.ROS1_NOETIC)
 SECOND = 10**9
 START = 1_700_000_000 * SECOND
+OPTICAL = -0.5, 0.5, -0.5, 0.5  # The turn from a vehicle's axes to those of a level camera.
+ROS1.register(
+    get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
+)
 
 
 @cache
@@ -48,8 +56,8 @@ def numbered(count, size=(48, 64)):
 
 
 def header(stamp, store=ROS2, frame_id="cam"):
-    time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp, SECOND))
-    return store.types["std_msgs/msg/Header"](*[0] * (store is ROS1), time, frame_id)
+    moment = store.types["builtin_interfaces/msg/Time"](*divmod(stamp, SECOND))
+    return store.types["std_msgs/msg/Header"](*[0] * (store is ROS1), moment, frame_id)
 
 
 def raw_image(pixels, stamp=START, encoding="rgb8", store=ROS2):
@@ -63,16 +71,57 @@ def compressed_image(rgb, stamp=START, store=ROS2):
     return store.types["sensor_msgs/msg/CompressedImage"](header(stamp, store), "png", data)
 
 
+def camera_info(stamp=START, store=ROS2):
+    """The built-in drive's true calibration."""
+    f, x, y = drive.FOCAL_LENGTH, (drive.WIDTH - 1) / 2, (drive.HEIGHT - 1) / 2
+    k, roi = np.array([f, 0, x, 0, f, y, 0, 0, 1]), store.types["sensor_msgs/msg/RegionOfInterest"]
+    matrices = np.zeros(5), k, np.zeros(9), np.zeros(12)
+    return store.types["sensor_msgs/msg/CameraInfo"](
+        header(stamp, store),
+        drive.HEIGHT,
+        drive.WIDTH,
+        "plumb_bob",
+        *matrices,
+        0,
+        0,
+        roi(0, 0, 0, 0, False),
+    )
+
+
+def transform(parent, child, translation, quaternion=(0, 0, 0, 1), stamp=START, store=ROS2):
+    """A tf message of one transform."""
+    vector, turn, pose, stamped = (
+        store.types[f"geometry_msgs/msg/{name}"]
+        for name in ("Vector3", "Quaternion", "Transform", "TransformStamped")
+    )
+    link = stamped(
+        header(stamp, store, parent), child, pose(vector(*translation), turn(*quaternion))
+    )
+    return store.types["tf2_msgs/msg/TFMessage"]([link])
+
+
+def drive_geometry(store=ROS2):
+    """The built-in drive's camera_info and tf, recorded just after the first frame."""
+    body = transform("base_footprint", "base_link", (0, 0, 0.5), store=store)
+    mount = transform("base_link", "cam", (1, 0, drive.CAMERA_HEIGHT - 0.5), OPTICAL, store=store)
+    return [
+        ("/tf", START - 1, body),
+        ("/tf_static", START + 1, mount),
+        ("/cam/camera_info", START + 2, camera_info(store=store)),
+    ]
+
+
 def camera(frames, topic="/cam/image_raw", make=raw_image, rate=10, **options):
     """(topic, time, message) for each frame."""
     times = [START + index * SECOND // rate for index in range(len(frames))]
     return [
-        (topic, time, make(rgb, time, **options)) for time, rgb in zip(times, frames, strict=True)
+        (topic, when, make(rgb, when, **options)) for when, rgb in zip(times, frames, strict=True)
     ]
 
 
 def write_bag(path, messages, storage="mcap", compression=None):
     """A ROS 2 bag folder, or a ROS 1 file for the storage "ros1"."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     if storage == "ros1":
         writer, store, serialise = rosbag1.Writer(path), ROS1, ROS1.serialize_ros1
         writer.chunk_threshold = 20_000
@@ -89,12 +138,12 @@ def write_bag(path, messages, storage="mcap", compression=None):
             )
     connections = {}
     with writer:
-        for topic, time, message in sorted(messages, key=lambda entry: entry[1]):
+        for topic, when, message in sorted(messages, key=lambda entry: entry[1]):
             if topic not in connections:
                 connections[topic] = writer.add_connection(
                     topic, message.__msgtype__, typestore=store
                 )
-            writer.write(connections[topic], time, serialise(message, message.__msgtype__))
+            writer.write(connections[topic], when, serialise(message, message.__msgtype__))
     return path
 
 
@@ -147,3 +196,14 @@ class TinyNetwork(nn.Module):
     def forward(self, pixels):
         features = self.encode(pixels)
         return 20 * self.classify(features), features
+
+
+class GatedNetwork(TinyNetwork):
+    """Holds each frame for as long as the file that GATE names exists, and marks that it does."""
+
+    def forward(self, pixels):
+        gate = Path(os.environ["GATE"])
+        while gate.exists():
+            gate.with_suffix(".holding").touch()
+            time.sleep(0.02)
+        return super().forward(pixels)

@@ -1,66 +1,42 @@
 """A real node in its own process, and a real rclpy node beside it that plays camera and viewer."""
 
+import atexit
 import itertools
-import signal
-import subprocess
+import os
+import re
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from suplid_ros.recordings import drive
+from suplid_ros.recordings.records import CAMERA_INFO
 from suplid_ros.ros.conversions import to_data, to_time
 
-PATIENCE = 90  # Seconds. Only a failing test waits this long.
+from making import ROS2, camera_info
+from waiting import PATIENCE, Process
+
 BEST_EFFORT = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 RELIABLE = QoSProfile(depth=5)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _stamps = itertools.count(123_000_000_456, 10**8)
 
 
-class Process:
-    def __init__(self, *command, **options):
-        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        self.popen = subprocess.Popen(
-            [str(part) for part in command], stdout=self._log, stderr=subprocess.STDOUT, **options
-        )
-
-    @property
-    def log(self):
-        return Path(self._log.name).read_text()
-
-    def wait_for(self, text):
-        deadline = time.monotonic() + PATIENCE
-        while text not in self.log:
-            assert time.monotonic() < deadline, self.log
-            assert self.popen.poll() is None or text in self.log, self.log
-            time.sleep(0.05)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.popen.send_signal(signal.SIGINT)
-        try:
-            self.popen.wait(20)
-        finally:
-            self.popen.kill()
-
-
-def node_process(namespace, *arguments, **parameters):
+def node_process(namespace, *arguments, env=None, **parameters):
     flags = [part for name, value in parameters.items() for part in ("-p", f"{name}:={value}")]
     return Process(
         sys.executable,
@@ -71,6 +47,7 @@ def node_process(namespace, *arguments, **parameters):
         f"__ns:=/{namespace}",
         *flags,
         *arguments,
+        env=os.environ | (env or {}),
     )
 
 
@@ -93,14 +70,14 @@ def image_message(pixels, encoding="rgb8", stamp=None):
 
 def drive_info():
     """The built-in drive's true calibration."""
-    f, x, y = drive.FOCAL_LENGTH, (drive.WIDTH - 1) / 2, (drive.HEIGHT - 1) / 2
-    k = [f, 0.0, x, 0.0, f, y, 0.0, 0.0, 1.0]
-    return CameraInfo(
-        header=fresh_header(),
-        width=drive.WIDTH,
-        height=drive.HEIGHT,
-        k=k,
-        distortion_model="plumb_bob",
+    return deserialize_message(bytes(ROS2.serialize_cdr(camera_info(), CAMERA_INFO)), CameraInfo)
+
+
+def shared_memory_of(process):
+    """The Fast DDS segments that a process has mapped."""
+    maps = Path(f"/proc/{process}/maps").read_text()
+    return set(
+        map(Path, re.findall(r"/dev/shm/fast(?:rtps|dds)_[0-9a-f]{16}$", maps, re.MULTILINE))
     )
 
 
@@ -117,6 +94,7 @@ class Probe(Node):
     def __init__(self, namespace, context):
         super().__init__("probe", namespace=namespace, context=context)
         self.heard = defaultdict(list)
+        self._matched, self._clients_by_service = set(), {}
         self._spinner = SingleThreadedExecutor(context=context)
         self._spinner.add_node(self)
         self.create_subscription(
@@ -138,12 +116,16 @@ class Probe(Node):
             self._spinner.spin_once(timeout_sec=0.005)
         return found
 
-    def pause(self, seconds, meanwhile=None, period=2.0):
-        end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end, meanwhile, period)
+    def until_matched(self, camera, *topics):
+        """Until the node takes from the camera, and says that it has listeners on the topics."""
+        self.until(camera.get_subscription_count)
+        if not self._matched >= set(topics):
+            self.heard["diagnostics"].clear()
+            self.until(lambda: set(self.value("listeners").split()) >= set(topics))
+            self._matched |= set(topics)
 
-    def ask(self, camera, message, *topics):
-        """Send a frame, again if need be, until each topic has answered it."""
+    def ask(self, camera, message, *topics, resend=True):
+        """Each topic's answer to a frame. A best-effort hop may lose it, so it can be resent."""
 
         def answers():
             found = [
@@ -151,8 +133,18 @@ class Probe(Node):
             ]
             return all(found) and [messages[-1] for messages in found]
 
-        self.until(camera.get_subscription_count)
-        return self.until(answers, lambda: camera.publish(message))
+        self.until_matched(camera, *topics)
+        return self.until(answers, lambda: camera.publish(message), 5.0 if resend else PATIENCE)
+
+    def value(self, key):
+        """From the node's latest diagnostics."""
+        status = self.status()
+        return {pair.key: pair.value for pair in status.values}.get(key, "") if status else ""
+
+    def counts(self):
+        names = "received", "scored", "skipped", "unheard", "bad", "failed"
+        counts = {name: int(self.value(f"{name}_frames") or 0) for name in names}
+        return {name: count for name, count in counts.items() if count}
 
     def status(self):
         own = f"{self.get_namespace()}/suplid:"
@@ -172,24 +164,43 @@ class Probe(Node):
             0.3,
         )
 
-    def call(self, kind, service, **fields):
-        client = self.create_client(kind, f"suplid/{service}")
-        self.until(client.service_is_ready)
-        calls = []
-        # The first answer is lost if the server has not yet matched this client.
-        done = self.until(
-            lambda: [c for c in calls if c.done()],
-            lambda: calls.append(client.call_async(kind.Request(**fields))),
-            15,
-        )
-        self.destroy_client(client)
-        return done[0].result()
+    def request(self, kind, service, **fields):
+        """Gives the future answer, once the node has been seen to answer this client."""
+        if service not in self._clients_by_service:
+            self._clients_by_service[service] = client = self.create_client(
+                kind, f"suplid/{service}"
+            )
+            self.until(client.service_is_ready)
+            # An answer is lost if the server has not yet matched the client. An empty request
+            # changes nothing, so it can be sent until one comes back.
+            empty = kind.Request()
+            if kind is ChangeState:
+                empty.transition.label = "none"
+            calls = []
+            self.until(
+                lambda: any(call.done() for call in calls),
+                lambda: calls.append(client.call_async(empty)),
+                1.0,
+            )
+        return self._clients_by_service[service].call_async(kind.Request(**fields))
 
-    def set(self, **values):
+    def answer(self, future):
+        self.until(future.done)
+        return future.result()
+
+    def call(self, kind, service, **fields):
+        return self.answer(self.request(kind, service, **fields))
+
+    def start_setting(self, **values):
         parameters = [
             Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
         ]
-        return self.call(SetParameters, "set_parameters", parameters=parameters).results[-1]
+        return self.request(
+            SetParametersAtomically, "set_parameters_atomically", parameters=parameters
+        )
+
+    def set(self, **values):
+        return self.answer(self.start_setting(**values)).result
 
     def transition(self, label):
         request = ChangeState.Request().transition
@@ -201,13 +212,19 @@ def header_of(message):
     return message.markers[0].header if hasattr(message, "markers") else message.header
 
 
-@contextmanager
-def probing(namespace):
+@cache
+def shared_context():
+    """One DDS participant serves every test, since discovering a new one can take seconds."""
     context = rclpy.Context()
     context.init()
-    probe = Probe(namespace, context)
+    atexit.register(context.shutdown)
+    return context
+
+
+@contextmanager
+def probing(namespace):
+    probe = Probe(namespace, shared_context())
     try:
         yield probe
     finally:
         probe.destroy_node()
-        context.shutdown()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 import torch
 
 from suplid_ros import BadFrame, Detector, SuplidError
-from suplid_ros.settings.detector import CONFIDENCES, GUIDANCES
+from suplid_ros.settings.detector import CONFIDENCES, GUIDANCES, Settings
 
 from making import covers, empty_road, horse, iou, save
 
@@ -58,17 +59,46 @@ def test_the_threshold_holds_as_settings_change(detector, settings):
     + [{"superpixels": "none"}, {"superpixels": "none", "guidance": "none"}],
     ids=json.dumps,
 )
-def test_every_score_is_higher_on_the_horse_and_calibrated(detector, settings):
+def test_every_score_is_higher_on_the_horse_and_calibrated_for_unseen_normal(detector, settings):
     rgb, truth = horse()
-    changed = Detector(**settings)
+    whole = detector.coreset
+    half = replace(
+        whole,
+        sample_embeddings=whole.sample_embeddings[::2],
+        sample_confidences=whole.sample_confidences[::2],
+    )
+    changed = Detector(**settings, coreset_file=half)
     score = changed.detect(rgb).score
     assert np.median(score[truth]) > np.median(score[~truth]) + 0.15
-    sample = (
-        changed.coreset.sample_embeddings.float(),
-        changed.scorer.own_confidence(changed.coreset.sample_confidences),
+    unseen = (
+        whole.sample_embeddings[1::2].float(),
+        changed.scorer.own_confidence(whole.sample_confidences[1::2]),
     )
-    normal = changed.scorer(*(part.to(changed.device) for part in sample)).cpu()
-    np.testing.assert_allclose(np.percentile(normal, [50, 99]), [0, 1], atol=0.01)
+    normal = changed.scorer(*(part.to(changed.device) for part in unseen)).cpu().numpy()
+    assert (normal > 0).mean() == pytest.approx(0.5, abs=0.04)
+    assert (normal > 1).mean() == pytest.approx(0.01, abs=0.007)
+
+
+def test_m_is_a_limit_whatever_the_file_holds(detector, caplog):
+    small = replace(detector.coreset, rows=detector.coreset.rows.first(100), m=100)
+    exact, *larger = (Detector(m=m, coreset_file=small).scorer for m in (100, 200, 400))
+    assert [scorer.median for scorer in larger] == [exact.median] * 2
+    assert caplog.text.count("m is 100") == 2
+    assert Detector(m=50, coreset_file=small).scorer.median != exact.median
+
+
+def test_settings_go_in_whole_and_keywords_override_them(detector):
+    changed = Detector(Settings(k=50, threshold=3), k=60)
+    assert (changed.scorer.k, changed.settings.threshold) == (60, 3)
+
+
+def test_other_flagging_shares_the_scoring_and_leaves_the_first_alone(detector):
+    other, rgb = detector.with_flagging(Settings(threshold=0.5, min_area=0)), horse()[0]
+    assert other.scorer is detector.scorer
+    assert other.runner is detector.runner
+    result = detector.detect(rgb)
+    assert (other.detect(rgb).mask == (result.score > 0.5)).all()
+    assert result.mask.sum() < (result.score > 0.5).sum()
 
 
 @pytest.mark.parametrize("superpixels", ["grid", "skimage", "none"])
@@ -118,7 +148,6 @@ def test_bad_frames_are_refused(detector, frame, complaint):
         ({"k": 2.5}, "whole number"),
         ({"threshold": float("nan")}, "threshold must be"),
         ({"guidance": "lid"}, "one of auto, direct"),
-        ({"m": 401}, "suplid coreset DATA --m 401"),
         ({"device": "cuda:63"}, "torch sees"),
         ({"device": "tpu"}, "auto, cpu, cuda"),
         ({"model": "/no/such/model"}, "no model at"),
@@ -142,7 +171,7 @@ def test_a_model_that_gives_nan_is_an_error_and_not_a_clear_road(detector, monke
 
 
 def test_running_out_of_memory_is_survived(detector, monkeypatch):
-    def exhausted(rgb):
+    def exhausted(rgb, hook):
         raise torch.OutOfMemoryError
 
     with monkeypatch.context() as patch:

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -11,10 +10,10 @@ import yaml
 import suplid_ros
 from suplid_ros.cli.main import make_parser
 from suplid_ros.detection.topics import IMAGE_TOPICS
-from suplid_ros.settings.detector import Settings
-from suplid_ros.settings.node import NodeSettings
+from suplid_ros.settings.node import PARAMETERS, Parameters
 
-ROOT = Path(__file__).resolve().parent.parent
+from waiting import ROOT
+
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "suplid_ros/models/bundled/README.md"]
 COMMANDS = "run", "replay", "scan", "demo", "coreset", "fit", "download", "eval", "bench"
 
@@ -30,10 +29,10 @@ def reference_row(row):
 
 
 def test_the_yaml_and_the_reference_list_every_setting():
-    defaults = Settings().values() | NodeSettings().values()
+    defaults = Parameters().values()
     assert config("suplid.yaml")["/**"]["ros__parameters"] == defaults
     reference = (ROOT / "docs" / "node.md").read_text().splitlines()
-    for row in Settings.rows() + NodeSettings.rows():
+    for row in PARAMETERS:
         assert reference_row(row) in reference
 
 
@@ -77,10 +76,14 @@ def test_nav2_keeps_our_points_and_clears_all_that_it_marks():
         "anomaly_layer"
     ]
     marking, clearing = (layer[name] for name in layer["observation_sources"].split())
-    ours = NodeSettings()
+    ours = Parameters()
     for source in (marking, clearing):
-        assert source["min_obstacle_height"] < ours.obstacle_height < source["max_obstacle_height"]
-    assert marking["obstacle_max_range"] < clearing["raytrace_max_range"] < ours.max_range
+        assert (
+            source["min_obstacle_height"]
+            < ours.node.obstacle_height
+            < source["max_obstacle_height"]
+        )
+    assert marking["obstacle_max_range"] < clearing["raytrace_max_range"] < ours.stream.max_range
 
 
 def test_the_version_is_the_same_everywhere():

@@ -1,4 +1,4 @@
-"""`suplid eval` and `suplid bench`, and the layouts that they read."""
+"""`suplid eval`, and the layouts that it reads."""
 
 import json
 
@@ -18,8 +18,8 @@ FRAMES = [horse(index, 224) for index in (15, 29)]
 RGB, TRUTH = FRAMES[1][0], np.uint8(FRAMES[1][1])
 
 
-def benchmark(folder):
-    for index, (rgb, truth) in enumerate(FRAMES):
+def benchmark(folder, frames=FRAMES):
+    for index, (rgb, truth) in enumerate(frames):
         labels = np.uint8(truth)
         labels[:20] = 255
         save(folder / "images" / f"{index}.png", rgb)
@@ -56,7 +56,7 @@ def test_tables_take_one_pass_and_give_a_spread_over_seeds(suplid, detector, tmp
         "__call__",
         lambda self, rgb, size: sizes.append(rgb.shape[1]) or predict(self, rgb, size),
     )
-    sets = benchmark(tmp_path / "a|<b>"), benchmark(tmp_path / "two")
+    sets = benchmark(tmp_path / "a|<b>"), benchmark(tmp_path / "two", [horse(0, 224)])
     arguments = [
         "--table",
         "baselines",
@@ -76,10 +76,12 @@ def test_tables_take_one_pass_and_give_a_spread_over_seeds(suplid, detector, tmp
     )
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     assert status == 0
-    assert sizes.count(224) == 4
+    assert sizes.count(224) == 3
     assert list(results) == list(BASELINES | ABLATION)
     assert results["SupLID, random coreset"]["average"]["spread"]["ap"] > 0
-    assert results["energy"]["average"]["ap"] == pytest.approx(results["energy"]["two"]["ap"])
+    one, two, average = (entry["ap"] for entry in results["energy"].values())
+    assert abs(one - two) > 1
+    assert average == pytest.approx((one + two) / 2)
     assert r"a\|\<b\>" in out
     assert (tmp_path / "out" / "results.png").read_bytes().startswith(b"\x89PNG")
 
@@ -194,24 +196,5 @@ def test_training_layouts(detector, tmp_path, photo, labels, value, classes):
         scene.read()
 
 
-@pytest.mark.parametrize("weights", [[], ["--random-weights"]])
-def test_bench_times_every_stage_once_the_baselines_agree(suplid, tmp_path, weights):
-    status, out, errors = suplid(
-        "bench", "--sizes", "161x91", "--seconds", 0, "--json", "-o", tmp_path, *weights
-    )
-    assert status == 0, errors
-    stages = json.loads(out)["sizes"]["161x91"]
-    assert {"network", "scoring", "frame", "paper_scoring", "lid_topk", "stock_frame"} <= set(
-        stages
-    )
-    assert all(
-        0 < stage["median_ms"] <= stage["p99_ms"] and stage["peak_mb"] > 0
-        for stage in stages.values()
-    )
-
-
-def test_bench_reports_no_time_for_a_wrong_result(suplid, monkeypatch):
-    monkeypatch.setattr("suplid_ros.scoring.neighbours.lid", lambda gaps, skip: gaps.mean(1))
-    status, out, errors = suplid("bench", "--sizes", "64x64", "--seconds", 0)
-    assert (status, out) == (1, "")
-    assert "no time is reported" in errors
+def test_a_new_stage_is_evaluated(suplid, new_stage, tmp_path):
+    assert json.loads(suplid("eval", benchmark(tmp_path / "one"), "--json")[1])["one"]["auroc"] < 10

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -17,9 +18,19 @@ from suplid_ros.scoring.refinement import share
 from suplid_ros.scoring.resampling import source_lines
 from suplid_ros.scoring.slic import slic
 
-pytest.importorskip("triton")
+triton = pytest.importorskip("triton")
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 PHOTO = torch.from_numpy(skimage.data.astronaut()[40:200, 120:300])
+
+
+KERNELS = {
+    resized_lab: {"_resized_lab"},
+    slic: {"_assign", "_move_centres"},
+    pool_grid: {"_pool"},
+    summarise_nearest: {"_summarise"},
+    share: {"_share"},
+}
+EVERY_KERNEL = set().union(*KERNELS.values())
 
 
 @pytest.fixture(autouse=True)
@@ -27,12 +38,30 @@ def kernels_on(monkeypatch):
     monkeypatch.setenv("SUPLID_TRITON", "1")
 
 
+@contextmanager
+def launching(expected):
+    """Fails unless just these kernels are launched. Without one, torch would agree with itself."""
+    interface, launched = triton.runtime.KernelInterface, set()
+    with_grid = interface.__getitem__
+
+    def noted(kernel, grid):
+        launched.add(kernel.fn.__name__)
+        return with_grid(kernel, grid)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(interface, "__getitem__", noted)
+        yield
+    assert launched == expected
+
+
 def both(step, *arguments):
     """The kernel's result and the torch step's, on the CPU."""
     moved = [part.to(DEVICE) if torch.is_tensor(part) else part for part in arguments]
-    twin = step(*moved)
+    with launching(KERNELS[step]):
+        twin = step(*moved)
     twin = twin.cpu() if torch.is_tensor(twin) else tuple(part.cpu() for part in twin)
-    return twin, step.__wrapped__(*arguments)
+    with launching(set()):
+        return twin, step.__wrapped__(*arguments)
 
 
 def plain_lab(size):
@@ -117,19 +146,15 @@ def test_a_whole_frame(monkeypatch):
     plain = detector.detect(horse(width=224)[0]).score
     detector.runner.free_memory()
     monkeypatch.setenv("SUPLID_TRITON", "1")
-    assert abs(detector.detect(horse(width=224)[0]).score - plain).mean() < 0.01
+    with launching(EVERY_KERNEL):
+        assert abs(detector.detect(horse(width=224)[0]).score - plain).mean() < 0.01
 
 
 def test_every_kernel_compiles_for_real_gpus():
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     script = Path(__file__).with_name("compile_kernels.py")
-    done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, script], env=environment, capture_output=True, text=True, timeout=550
+    )
     assert done.returncode == 0, done.stderr[-3000:]
-    assert set(done.stdout.split()) == {
-        "_resized_lab",
-        "_assign",
-        "_move_centres",
-        "_pool",
-        "_summarise",
-        "_share",
-    }
+    assert set(done.stdout.split()) == EVERY_KERNEL

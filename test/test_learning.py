@@ -7,19 +7,23 @@ from suplid_ros import Detector
 from suplid_ros.base.progress import silent
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.learning.keyframes import key_frames
+from suplid_ros.models.dinov2 import Dinov2
 from suplid_ros.recordings.opening import open_recording
 
 from making import empty_road, horse, iou, labelled_set, road_labels, save, write_video
 
 
-def test_a_fitted_model_learns_its_own_classes_and_finds_the_horse(suplid, tmp_path):
+def test_a_fitted_model_learns_its_own_classes_and_finds_the_horse(suplid, tmp_path, monkeypatch):
     folder = labelled_set(tmp_path / "set", count=4)
     for path in (folder / "labels").iterdir():
         save(path, np.searchsorted([0, 8, 10], read_photo(path)[..., 0]).astype(np.uint8))
     (folder / "classes.txt").write_text(
         "road\nplants \nciel bleu é\n\n", "utf-8-sig", newline="\r\n"
     )
+    passes, forward = [], Dinov2.__call__
+    monkeypatch.setattr(Dinov2, "__call__", lambda *args: passes.append(1) or forward(*args))
     assert suplid("fit", folder, "-o", tmp_path / "model", "--input-size", 448)[0] == 0
+    assert len(passes) == 3 * 2 + 1  # Three scenes, plain and augmented, and one to calibrate on.
 
     detector = Detector(model=tmp_path / "model")
     rgb, truth = horse()

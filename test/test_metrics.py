@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from suplid_ros.evaluation.components import ComponentScores
+from suplid_ros.evaluation.components import ComponentScores, Smallest
 from suplid_ros.evaluation.pixels import count_pixels, pixel_metrics
 
 
@@ -36,14 +36,14 @@ def test_pixel_metrics_match_scikit_learn(seed, scale, offset, gap, ties):
         "best_f1": np.max(2 * precision * recall / np.maximum(precision + recall, 1e-9)),
     }
     for name, value in expected.items():
-        assert ours[name] == pytest.approx(100 * value, abs=0.05), name
-    assert 100 * metrics.f1_score(truth, scores >= ours["best_threshold"]) == pytest.approx(
-        ours["best_f1"], abs=0.05
+        assert getattr(ours, name) == pytest.approx(100 * value, abs=0.05), name
+    assert 100 * metrics.f1_score(truth, scores >= ours.best_threshold) == pytest.approx(
+        ours.best_f1, abs=0.05
     )
 
 
 def scores_of(truth, flagged, smallest=(1, 1)):
-    scores = ComponentScores(smallest)
+    scores = ComponentScores(Smallest(*smallest))
     labels = np.uint8([[{".": 0, "#": 1, "?": 255}[mark] for mark in truth]])
     scores.add(np.array([[mark == "#" for mark in flagged]]), labels)
     return scores
@@ -56,7 +56,7 @@ def test_one_prediction_over_two_objects():
     assert scores.ppvs == pytest.approx([4 / 6, 0])
     # Up to 0.30: TP 2, FN 1, FP 1. To 0.50: 1, 2, 1. From 0.55: no TP.
     mean_f1 = (2 * 4 / 6 + 4 * 2 / 5) / 11
-    assert scores.metrics() == pytest.approx(
+    assert scores.metrics().as_json() == pytest.approx(
         {"siou": 100 * 5 / 18, "ppv": 100 / 3, "mean_f1": 100 * mean_f1}
     )
 

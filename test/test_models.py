@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -27,21 +30,42 @@ def no_gradients():
         yield
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-3)])
-def test_dinov2_matches_transformers(monkeypatch, dtype, tolerance):
+def distances_from_transformers(patches):
+    """For layers 6 and 12, how far these patches are from transformers' own in float32."""
+    return [
+        1 - F.cosine_similarity(ours.float(), theirs).mean().item()
+        for ours, theirs in zip(patches, transformers_patches(torch.float32), strict=True)
+    ]
+
+
+@cache
+def transformers_patches(dtype):
     from transformers import Dinov2Model
 
-    monkeypatch.setattr(dinov2, "fast_dtype", lambda device: dtype)
-    ours = dinov2.Dinov2(dinov2.DEFAULT_BACKBONE, CPU)(FRAME, 0, (6, 12)).flatten(0, 1)
-    reference = Dinov2Model.from_pretrained(dinov2.DEFAULT_BACKBONE)
+    # Its plain attention rounds the logits, as ours does. The fused one does not.
+    reference = Dinov2Model.from_pretrained(dinov2.DEFAULT_BACKBONE, attn_implementation="eager")
+    reference = reference.to(dtype)
     pixels = (FRAME / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
         [0.229, 0.224, 0.225]
     )
-    states = reference(pixels.permute(2, 0, 1)[None], output_hidden_states=True)
-    for index, theirs in enumerate(
-        [reference.layernorm(states.hidden_states[6]), states.last_hidden_state]
-    ):
-        assert 1 - F.cosine_similarity(ours[:, index], theirs[0, 1:]).mean() < tolerance
+    states = reference(pixels.permute(2, 0, 1)[None].to(dtype), output_hidden_states=True)
+    return reference.layernorm(states.hidden_states[6])[0, 1:], states.last_hidden_state[0, 1:]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_dinov2_matches_transformers(monkeypatch, dtype):
+    """How much bfloat16 loses depends on the CPU, so transformers' own loss in it sets the bar."""
+    monkeypatch.setattr(dinov2, "fast_dtype", lambda device: dtype)
+    ours = dinov2.Dinov2(dinov2.DEFAULT_BACKBONE, CPU)(FRAME, 0, (6, 12)).flatten(0, 1).unbind(1)
+    allowed = 3 * np.array(distances_from_transformers(transformers_patches(dtype))) + 1e-5
+    assert (np.array(distances_from_transformers(ours)) < allowed).all()
+    assert allowed.max() < 0.05
+
+
+def test_bfloat16_is_not_used_where_it_would_be_emulated():
+    check = "from suplid_ros.runtime.devices import cpu_has_bfloat16 as has; exit(has())"
+    limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert subprocess.run([sys.executable, "-c", check], env=limited).returncode == 0
 
 
 def test_the_backbone_loads_from_a_folder(suplid, detector, tmp_path):

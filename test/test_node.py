@@ -2,27 +2,33 @@
 
 import time
 from functools import partial
-from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
+import os
+import shutil
+from pathlib import Path
+
 from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
+from suplid_ros.images.codecs import encode_png
 from suplid_ros.images.messages import decode_message
+from suplid_ros.models.frozen import BUNDLED
 from suplid_ros.recordings import drive
-from suplid_ros.settings.detector import Settings
-from suplid_ros.settings.node import NodeSettings
+from suplid_ros.ros.watch import LOG_PERIOD
+from suplid_ros.settings.node import PARAMETERS
 
-from making import covers, empty_road, horse, iou
+from making import covers, empty_road, horse, iou, save
 from ros_tools import (
     BEST_EFFORT,
+    LATCHED,
     RELIABLE,
     drive_info,
     fresh_header,
@@ -35,12 +41,13 @@ from ros_tools import (
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 TOPIC = "/front/image_raw"
+FIRST_SETTINGS = {row.name: row.default for row in PARAMETERS if row.live} | {"late_after": 600.0}
 
 
 @pytest.fixture(scope="module")
 def node():
     # Simulated time with no /clock, which must stall nothing.
-    with node_process("a", "-r", f"image:={TOPIC}", use_sim_time=True, late_after=60) as process:
+    with node_process("a", "-r", f"image:={TOPIC}", use_sim_time=True) as process:
         process.wait_for(f"Waiting for images on {TOPIC}")
         yield process
     assert process.popen.returncode == 0
@@ -49,12 +56,20 @@ def node():
 
 @pytest.fixture
 def probe(node):
+    """Each test finds the node newly activated and with its first settings, in whatever order."""
     with probing("a") as probe:
+        assert probe.transition("deactivate")
+        probe.until(
+            lambda: (
+                not probe.count_subscribers(TOPIC)
+                and not probe.count_subscribers(f"{TOPIC}/compressed")
+            )
+        )
+        assert probe.set(**FIRST_SETTINGS).successful
+        probe.log_starts = len(node.log)
+        assert probe.transition("activate")
         probe.listen("mask")
         yield probe
-        probe.set(
-            k=400, threshold=1.8, max_rate=0.0, persistence=1, camera_height=0.0, late_after=60
-        )
 
 
 @pytest.fixture
@@ -65,7 +80,7 @@ def camera(probe):
 def test_with_no_input_it_names_its_topic_and_suggests_others(node, probe):
     probe.create_publisher(Image, "/elsewhere/image", 1)
     probe.until_status(WARN, f"Waiting for images on {TOPIC}")
-    node.wait_for("There are images on /elsewhere/image")
+    node.until(lambda: "There are images on /elsewhere/image" in node.log[probe.log_starts :])
 
 
 def test_every_output_finds_the_horse_under_the_inputs_header(probe, camera, detector):
@@ -124,46 +139,84 @@ def test_a_compressed_camera_is_found_under_the_remapped_name(probe):
 def test_bad_frames_get_no_mask_and_the_node_goes_on(node, probe, camera):
     probe.ask(camera, image_message(horse(width=64)[0]), "mask")
     depth = image_message(np.zeros((8, 8), np.uint16), "16UC1")
-    status = probe.until_status(ERROR, "16UC1 is depth", lambda: camera.publish(depth))
-    assert int({pair.key: pair.value for pair in status.values}["bad_frames"]) >= 1
+    start = time.monotonic()
+    probe.until_status(ERROR, "16UC1 is depth", lambda: camera.publish(depth))
+    assert probe.counts()["bad"] >= 1
     short = image_message(horse(width=64)[0])
     short.data.pop()
     probe.until_status(ERROR, "cut short", lambda: camera.publish(short))
     (mask,) = probe.ask(camera, image_message(horse(width=96)[0]), "mask")
     assert (mask.width, mask.height) == (96, 54)
     assert not [m for m in probe.heard["mask"] if m.header in (depth.header, short.header)]
-    assert node.log.count("Skipped a frame") == 1
+    logged = node.log[probe.log_starts :].count("Skipped a frame")
+    assert 1 <= logged <= 1 + (time.monotonic() - start) // LOG_PERIOD
 
 
 def test_diagnostics_follow_the_input(probe, camera):
     def send():
         camera.publish(image_message(horse(width=64)[0]))
 
-    status = probe.until_status(OK, "Scoring", send)
-    assert float({pair.key: pair.value for pair in status.values}["latency_ms"]) > 0
+    probe.until_status(OK, "Scoring", send)
+    assert float(probe.value("latency_ms")) > 0
     probe.set(late_after=0.001)
     probe.until_status(WARN, "late", send)
     probe.until_status(ERROR, f"No images on {TOPIC}")
 
 
-def test_a_fast_camera_is_answered_from_its_newest_frame(probe, camera):
-    rgb, sent = horse(width=896)[0], []
+def test_a_fast_camera_is_answered_from_its_newest_frame(probe):
+    camera = probe.create_publisher(Image, TOPIC, 100)
+    probe.ask(camera, image_message(horse(width=64)[0]), "mask")
+    probe.set(max_rate=0.5)  # So that even a GPU is slower than the burst.
+    burst = [image_message(horse(width=64)[0]) for _ in range(60)]
+    for message in burst[:-1]:
+        camera.publish(message)
+    probe.ask(camera, burst[-1], "mask")
+    answered = [
+        message for message in burst if message.header in [m.header for m in probe.heard["mask"]]
+    ]
+    assert len(answered) < 20
 
-    def send():
-        sent.append(image_message(rgb))
-        camera.publish(sent[-1])
 
-    probe.ask(camera, image_message(rgb), "mask")
-    behind = []  # For each mask, how many frames had been sent when it came.
-    probe.create_subscription(
-        Image, "suplid/mask", lambda mask: behind.append((mask.header, len(sent))), 5
+def test_frames_that_nobody_listens_for_are_counted(probe, camera):
+    probe.set(input_timeout=600.0, reliability="reliable")
+    probe.destroy_subscription(
+        next(s for s in probe.subscriptions if s.topic_name.endswith("mask"))
     )
-    probe.until(lambda: len(behind) >= 5, send, period=0.03)
-    probe.until(lambda: behind[-1][0] == sent[-1].header)
-    headers = [message.header for message in sent]
-    # Each answer is for a frame about as new as the newest when the answer before it came.
-    for (_, newest), (header, _) in pairwise(behind[1:]):
-        assert headers.index(header) >= newest - 5
+    probe.until(lambda: probe.value("topic") and not probe.value("listeners"))
+    frame = image_message(horse(width=64)[0])
+    probe.until_status(OK, "Nobody listens", lambda: camera.publish(frame))
+    probe.until(
+        lambda: (n := probe.counts()).get("unheard", 0) + n.get("skipped", 0) == n["received"]
+    )
+    assert "scored" not in probe.counts()
+
+
+def test_flagging_changes_with_no_rebuild(probe, camera, tmp_path):
+    """A rebuild reads the coreset, so with that file gone only the flagging can change."""
+    coreset = Path(shutil.copy(BUNDLED / "coreset.safetensors", tmp_path))
+    assert probe.set(coreset_file=str(coreset)).successful
+    coreset.unlink()
+    assert "no coreset file" in probe.set(k=300).reason
+    top = np.zeros((36, 64), np.uint8)
+    top[:18] = 255
+    flagging = {"threshold": -100.0, "min_area": 5, "road_polygon": "0,1 0.5,0.5 1,1"}
+    assert probe.set(ignore_mask=str(save(tmp_path / "top.png", top)), **flagging).successful
+    (mask,) = probe.ask(camera, image_message(horse(width=64)[0]), "mask")
+    assert (pixels_of(mask) == 255 - top).all()
+
+
+def test_frames_and_diagnostics_flow_during_a_rebuild(probe, camera, tmp_path):
+    """The rebuild cannot end until we write its ignore mask into a pipe."""
+    os.mkfifo(pipe := tmp_path / "mask.png")
+    pending = probe.start_setting(k=300, ignore_mask=str(pipe))
+    with pipe.open("wb") as writer:  # This opens once the rebuild is reading.
+        for width in (64, 96):
+            assert probe.ask(camera, image_message(horse(width=width)[0]), "mask")[0].width == width
+        probe.heard["diagnostics"].clear()
+        probe.until(probe.status)
+        assert not pending.done()
+        writer.write(encode_png(255 * np.eye(36, 64, dtype=np.uint8)))
+    assert probe.answer(pending).result.successful
 
 
 def test_the_rate_limit_survives_a_looping_bag(probe, camera):
@@ -173,8 +226,12 @@ def test_the_rate_limit_survives_a_looping_bag(probe, camera):
         probe.ask(camera, image_message(horse(width=64)[0], stamp=stamp * 10**9), "mask")
     probe.heard["mask"].clear()
     start = time.monotonic()
-    probe.pause(2, lambda: camera.publish(image_message(horse(width=64)[0])), period=0.02)
-    assert 1 <= len(probe.heard["mask"]) <= 2 * (time.monotonic() - start) + 2
+    probe.until(
+        lambda: len(probe.heard["mask"]) >= 5,
+        lambda: camera.publish(image_message(horse(width=64)[0])),
+        period=0.02,
+    )
+    assert len(probe.heard["mask"]) <= 2 * (time.monotonic() - start) + 2
 
 
 def test_parameters_change_live_and_bad_ones_are_refused(probe, camera, tmp_path):
@@ -184,7 +241,7 @@ def test_parameters_change_live_and_bad_ones_are_refused(probe, camera, tmp_path
     (tmp_path / "junk").write_text("junk")
     for name, value, reason in [
         ("k", 1, "k"),
-        ("m", 5000, "holds 400 rows"),
+        ("road_polygon", "0,0", "three or more corners"),
         ("threshold", "abc", "threshold must be a number"),
         ("guidance", "best", "one of"),
         ("coreset_file", str(tmp_path / "junk"), "not a coreset"),
@@ -202,7 +259,7 @@ def test_parameters_change_live_and_bad_ones_are_refused(probe, camera, tmp_path
 
 
 def test_every_setting_is_a_described_parameter(probe):
-    rows = Settings.rows() + NodeSettings.rows()
+    rows = PARAMETERS
     described = probe.call(
         DescribeParameters, "describe_parameters", names=[row.name for row in rows]
     ).descriptors
@@ -226,9 +283,14 @@ def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):
     info = probe.create_publisher(
         CameraInfo,
         "/front/camera_info",
-        QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+        LATCHED,
     )
     info.publish(drive_info())
+    probe.until(
+        lambda: probe.heard["obstacles"],
+        lambda: camera.publish(image_message(horse(width=64)[0])),
+        0.3,
+    )
     obstacles, clearing, markers = probe.ask(camera, image_message(rgb), *topics)
     points = points_of(obstacles)
     assert points[:, 2].min() == pytest.approx(drive.horse_range(20), rel=0.02)
@@ -282,7 +344,7 @@ def test_the_pose_comes_from_tf(probe, camera):
     probe.create_publisher(
         CameraInfo,
         "/front/camera_info",
-        QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+        LATCHED,
     ).publish(drive_info())
     probe.listen("obstacles", PointCloud2)
     for stamp in (900 * 10**9, 5 * 10**9):  # The second is a bag's next loop.

@@ -1,89 +1,116 @@
-"""Starting and stopping the node, replaying to it, and the demo."""
+"""Starting and stopping the node."""
 
 import os
+import random
 import signal
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
-from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image
+from types import SimpleNamespace
 
-from suplid_ros.images.codecs import read_photo
-from suplid_ros.recordings.opening import open_recording
-from suplid_ros.ros.transport import PROFILE, large_frame_environment
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import Image
+
+from suplid_ros import SuplidError
+from suplid_ros.cli.main import run
+from suplid_ros.ros.isolation import DOMAINS, claim_domain
 
 from making import (
-    ROS1,
-    ROS2,
-    START,
-    camera,
-    compressed_image,
-    covers,
-    header,
     horse,
-    write_bag,
-    write_video,
+    labelled_set,
 )
-from ros_tools import RELIABLE, Process, image_message, node_process, pixels_of, probing
-from test_docs import ROOT
-
-SUPLID = sys.executable, "-m", "suplid_ros"
+from ros_tools import RELIABLE, image_message, node_process, probing, shared_memory_of
+from waiting import ROOT, Process
 
 
-def info_message(store):
-    kind = store.types["sensor_msgs/msg/CameraInfo"]
-    roi = store.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
-    return kind(
-        header(START, store),
-        252,
-        448,
-        "plumb_bob",
-        np.zeros(5),
-        np.arange(9.0),
-        np.zeros(9),
-        np.zeros(12),
-        0,
-        0,
-        roi,
+@pytest.fixture(scope="module")
+def tiny_coreset(tmp_path_factory):
+    folder = labelled_set(tmp_path_factory.mktemp("tiny"), count=2)
+    path = folder / "coreset.safetensors"
+    assert (
+        run(
+            [
+                "coreset",
+                str(folder),
+                "--model",
+                "making:TinyNetwork",
+                "-m",
+                "20",
+                "-k",
+                "10",
+                "-o",
+                str(path),
+            ]
+        )
+        == 0
     )
+    return path
+
+
+@pytest.fixture
+def gated(tiny_coreset, tmp_path):
+    """For a node whose network can be stopped in the middle of a frame."""
+    gate = tmp_path / "gate"
+    arguments = {
+        "model": "making:GatedNetwork",
+        "coreset_file": tiny_coreset,
+        "k": 10,
+        "m": 20,
+        "threshold": 1,
+        "device": "cpu",
+    }
+    path = os.pathsep.join([str(ROOT / "test"), *filter(None, [os.environ.get("PYTHONPATH")])])
+    return SimpleNamespace(
+        gate=gate, arguments=arguments | {"env": {"GATE": str(gate), "PYTHONPATH": path}}
+    )
+
+
+def hold_a_frame(probe, gated):
+    probe.listen("mask")
+    publisher, frame = (
+        probe.create_publisher(Image, "image", RELIABLE),
+        image_message(horse(width=64)[0]),
+    )
+    probe.until_matched(publisher, "mask")
+    gated.gate.touch()
+    probe.until(gated.gate.with_suffix(".holding").exists, lambda: publisher.publish(frame))
+    return publisher, frame
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("moment", ["loading", "idle", "mid-frame"])
-def test_signals_end_it_cleanly(number, moment):
-    def segments():
-        return set(Path("/dev/shm").glob("fastrtps_????????????????"))
-
+def test_signals_end_it_cleanly(number, moment, gated):
     with probing("b") as probe:
-        before = segments()
-        stop_a_node(probe, number, moment)
-        assert segments() <= before
+        ours = shared_memory_of("self")
+        with node_process("b", **gated.arguments) as node:
+            if moment == "loading":
+                node.until(lambda: "libtorch" in Path(f"/proc/{node.popen.pid}/maps").read_text())
+            else:
+                node.wait_for("Waiting for images")
+            if moment == "mid-frame":
+                hold_a_frame(probe, gated)
+            its_own = shared_memory_of(node.popen.pid) - ours
+            assert node.finish(number) == 0
+    assert "Traceback" not in node.log
+    assert "ERROR" not in node.log
+    assert its_own or moment == "loading"
+    assert not [segment for segment in its_own if segment.exists()]
 
 
-def stop_a_node(probe, number, moment):
-    with node_process("b") as node:
-        if moment == "loading":
-            probe.until(lambda: "libtorch" in Path(f"/proc/{node.popen.pid}/maps").read_text())
-        else:
-            node.wait_for("Waiting for images")
-        if moment == "mid-frame":
-            probe.listen("mask")
-            publisher = probe.create_publisher(Image, "image", RELIABLE)
-            probe.until(
-                lambda: probe.heard["mask"],
-                lambda: publisher.publish(image_message(horse(width=896)[0])),
-                0.05,
-            )
-        node.popen.send_signal(number)
-        assert node.popen.wait(30) == 0
-        assert "Traceback" not in node.log
-        assert "ERROR" not in node.log
+def test_deactivating_does_not_wait_for_the_frame_in_hand_and_drops_it(gated):
+    with node_process("h", **gated.arguments), probing("h") as probe:
+        publisher, held = hold_a_frame(probe, gated)
+        assert probe.transition("deactivate")
+        probe.until_status(DiagnosticStatus.WARN, "Not active")
+        gated.gate.unlink()
+        assert probe.transition("activate")
+        probe.ask(publisher, image_message(horse(width=64)[0]), "mask")
+        assert probe.transition("deactivate")
+        assert probe.transition("cleanup")
+        assert held.header not in [mask.header for mask in probe.heard["mask"]]
 
 
 def test_the_lifecycle():
@@ -120,7 +147,7 @@ def test_a_bad_start_gives_one_clear_message(tmp_path, yaml, complaint):
         f"/**:\n  ros__parameters:\n    {yaml}\n", "utf-8-sig", newline="\r\n"
     )
     with node_process("d", "--params-file", tmp_path / "p.yaml") as node:
-        assert node.popen.wait(90) == 1
+        assert node.finish() == 1
         assert complaint in node.log
         assert "Traceback" not in node.log
 
@@ -139,109 +166,14 @@ def test_two_cameras_share_one_model():
         assert node.log.count("Running the model") == 1
 
 
-@pytest.mark.parametrize("kind", ["mcap", "ros1", "video"])
-def test_replay_waits_for_the_node_and_loses_no_frame(tmp_path, kind):
-    frames = [horse(index)[0] for index in (25, 27, 29)]
-    store = ROS1 if kind == "ros1" else ROS2
-    messages = camera(frames, "/cam/image_raw/compressed", compressed_image, store=store)
-    messages.append(("/cam/camera_info", START - 5 * 10**9, info_message(store)))
-    path = (
-        write_video(tmp_path / "a.mp4", frames)
-        if kind == "video"
-        else write_bag(tmp_path / "a.bag", messages, kind)
-    )
-    with (
-        Process(
-            *SUPLID,
-            "replay",
-            path,
-            "--rate",
-            0.1,
-            "--wait-for",
-            "suplid",
-            "--ros-args",
-            "-r",
-            "__ns:=/e",
-        ) as player,
-        probing("e") as probe,
-    ):
-        for topic, message_type in (
-            ("mask", Image),
-            ("/clock", Clock),
-            ("/e/camera_info", CameraInfo),
-        ):
-            probe.listen(topic, message_type, QoSProfile(depth=500))
-        player.wait_for("Waiting for suplid")
-        with node_process("e"):
-            probe.until(lambda: len(probe.heard["mask"]) == 3)
-        assert player.popen.wait(30) == 0
-        assert covers(pixels_of(probe.heard["mask"][-1]) > 0, horse(29)[1])
-        start = 0 if kind == "video" else START // 10**9
-        assert [(m.header.stamp.sec, m.header.stamp.nanosec) for m in probe.heard["mask"]] == [
-            (start, n * 10**8) for n in range(3)
-        ]
-        assert {tick.clock.sec for tick in probe.heard["/clock"]} == {start}
-        assert [info.k[4] for info in probe.heard["/e/camera_info"]] == (
-            [] if kind == "video" else [4]
-        )
-
-
-def test_replay_loops_and_forwards_transforms(tmp_path):
-    tf2_msgs = pytest.importorskip("tf2_msgs.msg")
-    types = ROS2.types
-    pose = types["geometry_msgs/msg/Transform"](
-        types["geometry_msgs/msg/Vector3"](0, 0, 1.5),
-        types["geometry_msgs/msg/Quaternion"](0, 0, 0, 1),
-    )
-    tf = types["tf2_msgs/msg/TFMessage"](
-        [types["geometry_msgs/msg/TransformStamped"](header(START), "lens", pose)]
-    )
-    bag = write_bag(
-        tmp_path / "a",
-        [*camera([horse(width=64)[0]] * 2), ("/tf_static", START - 9, tf), ("/tf", START + 9, tf)],
-    )
-    with Process(*SUPLID, "replay", bag, "--loop"), probing("f") as probe:
-        probe.listen("/image")
-        probe.listen("/tf", tf2_msgs.TFMessage)
-        probe.until(lambda: len(probe.heard["/image"]) > 4 and probe.heard["/tf"])
-        probe.listen(
-            "/tf_static",
-            tf2_msgs.TFMessage,
-            QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL),
-        )
-        assert (
-            probe.until(lambda: probe.heard["/tf_static"])[0].transforms[0].transform.translation.z
-            == 1.5
-        )
-
-
-def test_large_frames_arrive_best_effort_with_our_profile(tmp_path, monkeypatch):
-    for name, value in large_frame_environment(ROOT / "config", os.environ).items():
-        monkeypatch.setenv(name, value)
-    bag = write_bag(tmp_path / "a", camera([np.zeros((1024, 2048, 3), np.uint8)] * 4, rate=1))
-    with node_process("g", reliability="best_effort", input_size=140, N=100), probing("g") as probe:
-        probe.listen("overlay")
-        probe.until(lambda: probe.count_publishers("suplid/overlay"))
-        with Process(*SUPLID, "replay", bag, "--ros-args", "-r", "__ns:=/g"):
-            probe.until(lambda: len(probe.heard["overlay"]) == 4)
-
-
-def test_the_profile_respects_the_users_own_and_stays_on_loopback(monkeypatch):
-    monkeypatch.setattr("suplid_ros.ros.transport.SHARED_MEMORY_NEEDED", 0)
-    config = ROOT / "config"
-    assert large_frame_environment(config, {PROFILE: "mine.xml"}) == {}
-    assert large_frame_environment(config, {}) == {PROFILE: str(config / "fastdds.xml")}
-    assert (
-        "UDPv4"
-        not in Path(
-            large_frame_environment(config, {"ROS_LOCALHOST_ONLY": "1"})[PROFILE]
-        ).read_text()
-    )
-
-
-def test_the_demo(tmp_path):
-    with Process(*SUPLID, "demo", "-o", tmp_path) as demo:
-        assert demo.popen.wait(300) == 0, demo.log
-    assert len(list(open_recording(tmp_path / "overlay.mp4"))) == 30
-    rgb, truth = horse(20, 896)
-    assert read_photo(tmp_path / "overlay.jpg")[truth, 0].mean() > rgb[truth, 0].mean() + 40
+def test_a_domain_that_is_in_use_is_never_claimed():
+    first, second = (claim_domain(random.sample(DOMAINS, len(DOMAINS))) for _ in range(2))
+    with pytest.raises(SuplidError, match="in use"):
+        claim_domain([first.domain])
+    with node_process("other", env={"ROS_DOMAIN_ID": str(first.domain)}, autostart=False) as other:
+        port = f":{7400 + 250 * first.domain + 10:04X} "  # Where RTPS puts its first participant.
+        other.until(lambda: port in Path("/proc/net/udp").read_text())
+        for claim in (first, second):
+            claim.socket.close()
+        with (claim := claim_domain([first.domain, second.domain])).socket:
+            assert claim.domain == second.domain

@@ -12,7 +12,7 @@ from suplid_ros import Detector
 from suplid_ros.settings.detector import CONFIDENCES
 
 from making import TinyNetwork, save
-from test_docs import ROOT
+from waiting import ROOT
 
 K, M = 30, 40
 PAPER = ROOT / "config" / "paper.yaml"

@@ -1,15 +1,20 @@
 """Bags, videos and photos, as recorders, phones and power cuts leave them."""
 
 import shutil
+import tempfile
 from fractions import Fraction
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from mcap.writer import CompressionType, Writer
 from PIL import Image
+from rosbags.typesys import get_types_from_msg
 
 from suplid_ros import BadFrame, SuplidError
+from suplid_ros.recordings.bags import unpacking
+from suplid_ros.recordings.frames import Frame
 from suplid_ros.recordings.opening import find_recordings, open_recording
 from suplid_ros.settings.commands import FrameRange
 
@@ -19,9 +24,11 @@ from making import (
     START,
     camera,
     compressed_image,
+    drive_geometry,
     horse,
     numbered,
     save,
+    transform,
     write_bag,
     write_video,
 )
@@ -204,3 +211,35 @@ def test_recordings_are_found_at_any_depth(tmp_path):
     assert list(find_recordings(tmp_path)) == [bag, *bare, photo.parent]
     with pytest.raises(SuplidError, match="4 recordings"):
         open_recording(tmp_path)
+
+
+@pytest.mark.parametrize("given", ["folder", "one part"])
+def test_a_compressed_part_is_unpacked_once_and_its_copy_removed(tmp_path, monkeypatch, given):
+    messages = camera(FRAMES) + drive_geometry()
+    bag = write_bag(tmp_path / "a", messages, "sqlite3", "FILE")
+    (first,) = bag.glob("*.zstd")
+    parts = (
+        [first, Path(shutil.copy(first, bag / "a_1.db3.zstd"))] if given == "folder" else [first]
+    )
+    unpacked, unpack = [], unpacking.Unpacked
+    monkeypatch.setattr(unpacking, "Unpacked", lambda part: unpacked.append(part) or unpack(part))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    recording = open_recording(bag if given == "folder" else first)
+    frames = [item for item in recording.read(recording.companions) if isinstance(item, Frame)]
+    assert len(frames) == 30 * len(parts)
+    assert unpacked == parts
+    assert list(tmp_path.iterdir()) == [bag]
+
+
+def test_ros1s_older_name_for_a_tf_message_is_read(tmp_path):
+    ROS1.register(
+        get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf/msg/tfMessage")
+    )
+    old = ROS1.types["tf/msg/tfMessage"](transform("a", "b", (0, 0, 2), store=ROS1).transforms)
+    recording = open_recording(
+        write_bag(
+            tmp_path / "a.bag", [("tf", START - 1, old), *camera(FRAMES[:1], store=ROS1)], "ros1"
+        )
+    )
+    message, _ = recording.read(recording.companions)
+    assert message.parse().transforms[0].transform.translation.z == 2

@@ -6,7 +6,6 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 import venv
 from pathlib import Path
 
@@ -16,11 +15,23 @@ from rosbags.highlevel import AnyReader
 
 import suplid_ros
 from suplid_ros.images.codecs import read_photo
+from suplid_ros.recordings import drive
 from suplid_ros.recordings.opening import open_recording
 
-from making import START, camera, empty_road, horse, save, write_bag, write_video
-
-SUPLID = sys.executable, "-m", "suplid_ros"
+from making import (
+    ROS1,
+    ROS2,
+    START,
+    camera,
+    camera_info,
+    drive_geometry,
+    empty_road,
+    horse,
+    save,
+    write_bag,
+    write_video,
+)
+from waiting import PATIENCE, SUPLID, Process
 
 
 def lines_of(folder):
@@ -147,6 +158,7 @@ def test_a_full_disk_leaves_nothing_half_written(tmp_path):
         preexec_fn=limit,
         capture_output=True,
         text=True,
+        timeout=PATIENCE,
     )
     assert done.returncode == 1
     assert "free space" in done.stderr
@@ -155,20 +167,49 @@ def test_a_full_disk_leaves_nothing_half_written(tmp_path):
 
 
 def test_ctrl_c_keeps_the_frames_so_far(tmp_path):
-    out = tmp_path / "out"
-    with subprocess.Popen(
-        [*SUPLID, "run", "demo", "-o", out], stderr=subprocess.PIPE, text=True
-    ) as process:
-        while len(list(out.glob(".*/masks/*"))) < 2:
-            assert process.poll() is None
-            time.sleep(0.02)
-        process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate()[1]
-    assert process.returncode == 130
-    assert 2 <= len(lines_of(out)) == len(list((out / "masks").iterdir())) < 30
+    """The video is far too long to end before the signal does its work."""
+    out, video = tmp_path / "out", write_video(tmp_path / "a.mp4", [horse(width=64)[0]] * 5000)
+    with Process(*SUPLID, "run", video, "-o", out) as process:
+        process.until(lambda: len(list(out.glob(".*/masks/*"))) >= 3)
+        assert process.finish(signal.SIGINT) == 130
+    assert "Traceback" not in process.log
+    assert 3 <= len(lines_of(out)) == len(list((out / "masks").iterdir())) < 5000
     assert len(list(open_recording(out / "overlay.mp4"))) == len(lines_of(out))
     assert "stopped before the end" in (out / "report.html").read_text()
     assert not list(out.glob(".*"))
+
+
+@pytest.mark.parametrize("storage", ["mcap", "ros1"])
+def test_ranges_come_from_the_bags_own_geometry_from_its_first_frame(suplid, tmp_path, storage):
+    store = ROS1 if storage == "ros1" else ROS2
+    messages = camera([horse(20, 896)[0]], store=store) + drive_geometry(store)
+    assert (
+        suplid("run", write_bag(tmp_path / "a.bag", messages, storage), "-o", tmp_path / "out")[0]
+        == 0
+    )
+    (line,) = lines_of(tmp_path / "out")
+    (region,) = line["regions"]
+    assert region["range"] == pytest.approx(drive.horse_range(20), rel=0.03)
+    assert f"{region['range']:.1f} m" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_flags_give_the_pose_and_a_missing_piece_is_named(suplid, tmp_path, caplog):
+    def range_in(name, messages, *flags):
+        caplog.clear()
+        bag = write_bag(tmp_path / name, camera([horse()[0]]) + messages)
+        assert suplid("run", bag, "-o", tmp_path / f"{name} out", *flags)[0] == 0
+        return lines_of(tmp_path / f"{name} out")[0]["regions"][0]["range"]
+
+    info = [("/cam/camera_info", START, camera_info())]
+    (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters:\n    camera_height: 1.0\n")
+    low = range_in("a", info, "--params-file", tmp_path / "p.yaml")
+    assert range_in("b", info, "--camera-height", 2) == pytest.approx(2 * low, abs=0.02)
+    assert range_in("c", info) is None
+    assert "tf does not link 'cam' to ground_frame 'base_footprint'" in caplog.text
+    assert range_in("d", [], "--camera-height", 2) is None
+    assert "No camera_info" in caplog.text
+    assert range_in("e", []) is None
+    assert "ranges" not in caplog.text
 
 
 def test_help_does_not_import_torch():

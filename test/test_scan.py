@@ -1,18 +1,22 @@
 """`suplid scan`, alone and on a real Ray."""
 
+import json
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import sys
-import time
 
 import pyarrow.parquet as pq
 import pytest
 
+from suplid_ros.recordings import drive
 from suplid_ros.review import scan
+from suplid_ros.settings.stream import StreamSettings
 
-from making import camera, empty_road, horse, write_bag, write_video
+from making import camera, drive_geometry, empty_road, horse, save, write_bag, write_video
+from waiting import SUPLID, Process
 
 
 @pytest.fixture(scope="module")
@@ -51,23 +55,60 @@ def test_events_are_ranked_and_the_unreadable_listed(suplid, fleet, tmp_path):
 def test_a_killed_scan_resumes_without_redoing_or_losing(suplid, fleet, tmp_path, monkeypatch):
     folder, output = shutil.copytree(fleet, tmp_path / "fleet"), tmp_path / "fleet" / "ranked"
     (folder / "broken.mcap").unlink()
-    with subprocess.Popen(
-        [sys.executable, "-m", "suplid_ros", "scan", folder, "-o", output]
-    ) as process:
-        while len(list(output.glob("*/*/outcome.json"))) < 2:
-            assert process.poll() is None
-            time.sleep(0.01)
-        process.kill()
+    # Scanned last, and far too long to be finished before the kill.
+    (folder / "z").mkdir()
+    last = write_video(folder / "z" / "last.mp4", [empty_road(64)] * 5000)
+    with Process(*SUPLID, "scan", folder, "-o", output) as process:
+        process.until(lambda: len(list(output.glob("*/*/outcome.json"))) == 3)
+        process.finish(signal.SIGKILL)
+    write_video(last, [empty_road()])
     scanned, find_events = [], scan.find_events
     monkeypatch.setattr(
         scan, "find_events", lambda *args: scanned.append(args[1]) or find_events(*args)
     )
     assert suplid("scan", folder, "-o", output)[0] == 0
-    assert scanned == ["blip"]
+    assert scanned == ["z/last.mp4"]
     assert [event["recording"] for event in events_of(output)] == ["<b>horse", "blip"]
     write_video(folder / "quiet.mp4", [horse()[0]] * 2)
     assert suplid("scan", folder, "-o", output)[0] == 0
-    assert scanned == ["blip", "quiet.mp4"]
+    assert scanned == ["z/last.mp4", "quiet.mp4"]
+
+
+def test_sightings_far_apart_are_separate_events_and_get_ranges(suplid, tmp_path):
+    write_bag(tmp_path / "in" / "bag", camera([horse()[0]] * 10, rate=1) + drive_geometry())
+    assert suplid("scan", tmp_path / "in", "-o", tmp_path / "far", "--stride", 9)[0] == 0
+    assert [event["frames"] for event in events_of(tmp_path / "far")] == [1, 1]
+    assert (
+        suplid(
+            "scan",
+            tmp_path / "in",
+            "-o",
+            tmp_path / "near",
+            "--stride",
+            2,
+            "--end",
+            5,
+            "--persistence",
+            2,
+        )[0]
+        == 0
+    )
+    (event,) = events_of(tmp_path / "near")
+    assert (event["start"], event["frames"]) == (2, 2)
+    assert event["range"] == pytest.approx(drive.horse_range(29), rel=0.1)
+    assert f"{event['range']:.1f} m" in (tmp_path / "near" / "index.html").read_text()
+
+
+def test_a_scan_from_before_the_stream_settings_is_taken_up(suplid, tmp_path):
+    save(tmp_path / "in" / "a.png", horse()[0])
+    assert suplid("scan", tmp_path / "in", "-o", tmp_path / "out")[0] == 0
+    manifest = tmp_path / "out" / "scan.json"
+    values = json.loads(manifest.read_text())
+    manifest.write_text(
+        json.dumps({k: v for k, v in values.items() if k not in StreamSettings().values()})
+    )
+    assert suplid("scan", tmp_path / "in", "-o", tmp_path / "out")[0] == 0
+    assert len(events_of(tmp_path / "out")) == 1
 
 
 @pytest.fixture
@@ -82,6 +123,7 @@ def cluster(tmp_path_factory, monkeypatch):
     # Without this file Ray asks the clouds' metadata servers where it is, even with statistics off.
     home = tmp_path_factory.mktemp("home")
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("HF_HOME", HF_HOME)
     with socket.create_server(("127.0.0.1", 0)) as spare:
@@ -96,39 +138,23 @@ def cluster(tmp_path_factory, monkeypatch):
         "--num-cpus=2",
         "--object-store-memory=100000000",
     ]
-    with subprocess.Popen(
-        command, start_new_session=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as head:
+    with Process(*command, start_new_session=True) as head:
         try:
-            printed = ""
-            while "Ray runtime started" not in printed:
-                printed += (line := head.stdout.readline())
-                assert line, printed
-            yield f"127.0.0.1:{port}", head.pid
+            head.wait_for("Ray runtime started")
+            yield f"127.0.0.1:{port}", head.popen.pid
         finally:
-            subprocess.run(["pkill", "-KILL", "--session", str(head.pid)])
+            subprocess.run(["pkill", "-KILL", "--session", str(head.popen.pid)])
 
 
 def test_ray_gives_the_same_result_although_a_worker_is_killed(suplid, fleet, tmp_path, cluster):
     address, session = cluster
     suplid("scan", fleet, "-o", tmp_path / "alone")
-    command = (
-        sys.executable,
-        "-m",
-        "suplid_ros",
-        "scan",
-        fleet,
-        "-o",
-        tmp_path / "ray",
-        "--ray",
-        address,
-    )
     kill = ["pkill", "-KILL", "--session", str(session), "--full", "ray::Scanner.scan"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while not list(tmp_path.glob("ray/*/*/outcome.json")) or subprocess.run(kill).returncode:
-            assert process.poll() is None, process.communicate()[1]
-            time.sleep(0.02)
-        errors = process.communicate()[1]
+    with Process(*SUPLID, "scan", fleet, "-o", tmp_path / "ray", "--ray", address) as process:
+        # A worker takes this name with its first recording, and then spends seconds on loading.
+        process.until(lambda: not subprocess.run(kill).returncode)
+        process.finish()
+    errors = process.log
     assert "Traceback" not in errors
     assert "worker failed" not in errors
     assert "broken.mcap: " in errors

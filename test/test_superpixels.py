@@ -101,5 +101,12 @@ def test_refinement_is_a_softmax_mean_over_the_window(rows, columns, rounds):
     expected = weights.matrix_power(rounds) @ scores.double()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(refinement, "BAND", 60)
-        refined = refinement.refine(scores, appearance, colours, sizes, (rows, columns), rounds)
+        refined = refinement.refine(
+            scores,
+            appearance=appearance,
+            colours=colours,
+            sizes=sizes,
+            lattice=(rows, columns),
+            rounds=rounds,
+        )
     torch.testing.assert_close(refined.double(), expected, atol=2e-3, rtol=0)

@@ -7,3 +7,9 @@ class SuplidError(Exception):
 
 class BadFrame(SuplidError):
     """One frame cannot be read or scored. The frames after it may be fine."""
+
+
+def explained(error: BaseException) -> str:
+    """The message, and for an error that nobody expected, its kind."""
+    expected = isinstance(error, SuplidError | OSError)
+    return str(error) if expected else f"{type(error).__name__}: {error}"

@@ -25,14 +25,16 @@ def random_detector(family: str, settings: Settings) -> Detector:
     with tempfile.TemporaryDirectory() as name:
         model, depth = (_bundled if family == "bundled" else _wideresnet)(Path(name), device)
     coreset = _random_coreset(Coreset.load(BUNDLED / CORESET_FILE), model, depth, settings.m)
-    return Detector(**settings.values() | {"model": model, "coreset_file": coreset})
+    return Detector(settings, model=model, coreset_file=coreset)
 
 
 def _bundled(folder: Path, device: torch.device) -> tuple[Model, int]:
     stock_dinov2().save_pretrained(folder)
     head, facts = load_head(BUNDLED)
     save_head(
-        head, facts | {"backbone_fingerprint": Dinov2(str(folder), device).fingerprint}, folder
+        head,
+        dataclasses.replace(facts, backbone_fingerprint=Dinov2(str(folder), device).fingerprint),
+        folder,
     )
     model = FittedModel(folder, str(folder), device)
     model.name = "bundled, with random weights"

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,20 @@ import numpy as np
 import torch
 
 FEWEST_RUNS, MOST_RUNS = 3, 300
+Timed = dict[str, Callable[[], Any]]  # What to time, by name.
+
+
+@dataclass(frozen=True)
+class Timing:
+    median_ms: float
+    p99_ms: float
+    peak_mb: float
+    runs: int
 
 
 def measure(
     function: Callable[[], Any], device: torch.device, seconds: float, record: bool = False
-) -> dict[str, float]:
+) -> Timing:
     """Runs for about `seconds`. With `record`, on a GPU, it is timed as part of a CUDA graph."""
     on_gpu = device.type == "cuda"
     _reset_peak(device)
@@ -34,12 +44,7 @@ def measure(
             torch.cuda.synchronize(device)
         times.append(time.perf_counter() - start)
     median, p99 = (1000 * np.percentile(times, [50, 99])).tolist()
-    return {
-        "median_ms": median,
-        "p99_ms": p99,
-        "peak_mb": _peak_bytes(device) / 2**20,
-        "runs": len(times),
-    }
+    return Timing(median, p99, _peak_bytes(device) / 2**20, len(times))
 
 
 def device_name(device: torch.device) -> str:

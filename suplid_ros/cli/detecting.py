@@ -10,6 +10,7 @@ from suplid_ros.base.interpreter import require, require_ros
 from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
 from suplid_ros.settings.commands import FrameRange, PlaybackSettings
 from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.stream import StreamSettings
 
 INPUT_HELP = "a bag, a video, a photo, a folder of photos, or `demo` for the built-in drive"
 
@@ -28,8 +29,8 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--no-overlays", action="store_true", help="write no overlays, which is quicker"
     )
-    add_settings(parser, FrameRange)
-    add_settings(parser, Settings)
+    for group in (FrameRange, Settings, StreamSettings):
+        add_settings(parser, group)
 
     parser = add_command(
         commands, replay, "suplid replay my_drive --rate 0.5 --ros-args -r image:=/front/image"
@@ -45,8 +46,8 @@ def add_commands(commands: Any) -> None:
     )
     add_output(parser, "OUT", "where events.parquet and index.html go; run again to resume")
     parser.add_argument("--ray", metavar="ADDRESS", help="a Ray cluster's address, or `auto`")
-    add_settings(parser, FrameRange)
-    add_settings(parser, Settings)
+    for group in (FrameRange, Settings, StreamSettings):
+        add_settings(parser, group)
 
     parser = add_command(commands, demo, "suplid demo -o output/demo")
     parser.add_argument(
@@ -57,16 +58,16 @@ def add_commands(commands: Any) -> None:
         metavar="DIR",
         help="for the video and a still",
     )
+    add_settings(parser, FrameRange, ["stride"])
 
 
 def run(options: argparse.Namespace) -> int:
     """Score a photo, folder, video or bag: masks, overlays and a report."""
     from suplid_ros.recordings.opening import open_recording
 
-    settings = settings_from(options)
-    recording = open_recording(
-        options.input, FrameRange.pick(vars(options))
-    )  # Fails before torch loads.
+    settings = settings_from(options, Settings)
+    # Opened first, so that a wrong path is reported without the wait for torch.
+    recording = open_recording(options.input, settings_from(options, FrameRange))
     from suplid_ros.review.run import run_recording
 
     topics = ["mask", "heatmap", "overlay"] if options.mcap == [] else options.mcap or []
@@ -74,6 +75,7 @@ def run(options: argparse.Namespace) -> int:
         recording,
         options.output,
         settings,
+        settings_from(options, StreamSettings),
         options.overwrite,
         not options.no_overlays,
         topics,
@@ -93,27 +95,29 @@ def replay(options: argparse.Namespace) -> None:
     require_ros()
     with contextlib.suppress(KeyboardInterrupt):  # The usual way to end a replay.
         from suplid_ros.recordings.opening import open_recording
-        from suplid_ros.ros import replay as player
+        from suplid_ros.ros.replay import play
 
-        recording = open_recording(options.input, FrameRange.pick(vars(options)))
-        playback = PlaybackSettings.pick(vars(options))
-        player.replay(
-            recording, playback.rate, options.loop, playback.wait_for, options.ros_arguments
-        )
+        recording = open_recording(options.input, settings_from(options, FrameRange))
+        playback = settings_from(options, PlaybackSettings)
+        play(recording, playback, options.loop, options.ros_arguments)
 
 
 def scan(options: argparse.Namespace) -> int:
     """Rank the strangest moments in many recordings."""
     if options.ray:
         require("ray", "Install it with `pip install ray`.")
+    from suplid_ros.review.events import ScanSettings
     from suplid_ros.review.scan import scan_folder
 
-    frame_range = FrameRange.pick(vars(options))
+    settings = ScanSettings(
+        settings_from(options, Settings),
+        settings_from(options, StreamSettings),
+        settings_from(options, FrameRange),
+    )
     outcomes = scan_folder(
         options.input,
         options.output,
-        settings_from(options),
-        frame_range,
+        settings,
         options.ray,
         options.overwrite,
         progress_bar,
@@ -131,4 +135,9 @@ def demo(options: argparse.Namespace) -> None:
     require_ros()
     from suplid_ros.ros.demo import run_demo
 
-    print("Wrote", " and ".join(map(str, run_demo(options.output, progress_bar))))
+    print(
+        "Wrote",
+        " and ".join(
+            map(str, run_demo(options.output, settings_from(options, FrameRange), progress_bar))
+        ),
+    )

@@ -1,4 +1,4 @@
-"""Commands and flags, made from the settings tables."""
+"""Commands and flags, made from the settings groups."""
 
 import argparse
 import sys
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.params_file import read_params_file
-from suplid_ros.settings.schema import Setting, SettingsGroup
+from suplid_ros.settings.schema import AnyGroup, Setting, SettingsGroup
 
 T = TypeVar("T")
 Command = Callable[[argparse.Namespace], int | None]
@@ -36,31 +36,36 @@ def add_output(
 
 
 def add_settings(
-    parser: argparse.ArgumentParser, table: type[SettingsGroup], only: Collection[str] = ()
+    parser: argparse.ArgumentParser, group: type[SettingsGroup], only: Collection[str] = ()
 ) -> None:
-    group = parser.add_argument_group((table.__doc__ or "").rstrip(".").lower())
-    if table is Settings:
-        group.add_argument(
+    section = parser.add_argument_group((group.__doc__ or "").rstrip(".").lower())
+    if group is Settings:
+        section.add_argument(
             "--params-file",
             type=Path,
             metavar="YAML",
             help="A ROS parameter file. Flags override it.",
         )
-    for row in table.rows():
+    for row in group.rows():
         if row.name in only or not only:
-            group.add_argument(
+            takes: dict[str, Any] = (
+                {"action": argparse.BooleanOptionalAction}
+                if row.kind is bool
+                else {"type": _parser_for(row), "metavar": row.name.upper()}
+            )
+            section.add_argument(
                 "--" + row.name.replace("_", "-"),
                 *([f"-{row.name}"] if len(row.name) == 1 else []),
-                type=_parser_for(row),
                 default=argparse.SUPPRESS,
-                metavar=row.name.upper(),
                 help=row.help,
+                **takes,
             )
 
 
-def settings_from(options: argparse.Namespace) -> Settings:
-    from_file = read_params_file(options.params_file) if options.params_file else {}
-    return Settings.pick(from_file | vars(options))
+def settings_from(options: argparse.Namespace, group: type[AnyGroup]) -> AnyGroup:
+    """The group's settings from the flags, over those of the parameter file."""
+    file = getattr(options, "params_file", None)
+    return group.pick((read_params_file(file) if file else {}) | vars(options))
 
 
 def progress_bar(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:

@@ -59,11 +59,8 @@ def coreset(options: argparse.Namespace) -> None:
     from suplid_ros.learning.teach import teach
     from suplid_ros.models.loading import load_model
 
-    settings, recipe = settings_from(options), BuildSettings.pick(vars(options))
-    sources = [
-        *options.inputs,
-        *(Path(name) for name in (settings.coreset_file, settings.model) if name),
-    ]
+    settings, recipe = settings_from(options, Settings), settings_from(options, BuildSettings)
+    sources = [*options.inputs, *settings.paths().values()]
     labelled = {is_labelled(path) for path in options.inputs}
     if len(labelled) > 1:
         raise SuplidError(
@@ -78,7 +75,7 @@ def coreset(options: argparse.Namespace) -> None:
     else:
         preview = options.output.with_name(f"{options.output.stem}-learnt.jpg")
         claim([options.output, preview], sources, options.overwrite)
-        frame_range = FrameRange.pick(vars(options))
+        frame_range = settings_from(options, FrameRange)
         teach(
             options.inputs,
             frame_range,
@@ -100,8 +97,8 @@ def fit(options: argparse.Namespace) -> None:
     fit_model(
         options.inputs,
         options.output,
-        settings_from(options),
-        BuildSettings.pick(vars(options)),
+        settings_from(options, Settings),
+        settings_from(options, BuildSettings),
         progress_bar,
     )
     print(f"Wrote {options.output}. Use it as model.")

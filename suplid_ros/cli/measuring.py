@@ -9,7 +9,7 @@ from typing import Any
 
 from suplid_ros.base.files import claim, write_whole
 from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
-from suplid_ros.evaluation.variants import TABLES, Variants, sweep
+from suplid_ros.evaluation.variants import TABLES, Variant, Variants, sweep
 from suplid_ros.settings.commands import BuildSettings, MeasureSettings
 from suplid_ros.settings.detector import MAX_SIDE, Settings
 
@@ -105,7 +105,7 @@ def eval_(options: argparse.Namespace) -> None:
     variants: Variants = {}
     for rows in [*(TABLES[name] for name in options.table), *map(sweep, options.vary)]:
         variants |= rows
-    variants = variants or {"Default": {}}
+    variants = variants or {"Default": Variant()}
     sets = comparison.open_sets(options.inputs, options.only)
     benchmarks = [data for data in sets.values() if isinstance(data, Benchmark)]
     _claim_results(options)
@@ -115,9 +115,12 @@ def eval_(options: argparse.Namespace) -> None:
             options.inputs,
             options.overwrite,
         )
-    recipe, seeds = BuildSettings.pick(vars(options)), MeasureSettings.pick(vars(options)).seeds
+    recipe, seeds = (
+        settings_from(options, BuildSettings),
+        settings_from(options, MeasureSettings).seeds,
+    )
     detectors = comparison.make_detectors(
-        variants, settings_from(options), options.train, recipe, seeds, progress_bar
+        variants, settings_from(options, Settings), options.train, recipe, seeds, progress_bar
     )
     if options.export:
         for benchmark in benchmarks:
@@ -127,7 +130,11 @@ def eval_(options: argparse.Namespace) -> None:
         print(f"Wrote the scores under {options.export}.")
         return
     results = comparison.compare(sets, detectors, options.tuned_on, progress_bar)
-    data = results if options.table or options.vary else results["Default"]
+    as_json = {
+        variant: {name: metrics.as_json() for name, metrics in by_set.items()}
+        for variant, by_set in results.items()
+    }
+    data = as_json if options.table or options.vary else as_json["Default"]
     _deliver(
         options,
         data,
@@ -144,20 +151,20 @@ def bench(options: argparse.Namespace) -> None:
     from suplid_ros.detection.detector import Detector
 
     _claim_results(options)
-    settings = settings_from(options)
+    settings = settings_from(options, Settings)
     detector = (
         random_detector(options.random_weights, settings)
         if options.random_weights
-        else Detector(**settings.values())
+        else Detector(settings)
     )
     report = speed.bench(
         detector,
         options.sizes,
-        MeasureSettings.pick(vars(options)).seconds,
+        settings_from(options, MeasureSettings).seconds,
         not options.no_baselines,
         progress_bar,
     )
-    _deliver(options, report, speed_table(report), lambda: speed_plot(report))
+    _deliver(options, report.as_json(), speed_table(report), lambda: speed_plot(report))
 
 
 def _add_results_flags(parser: argparse.ArgumentParser) -> None:

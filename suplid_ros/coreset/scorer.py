@@ -12,19 +12,24 @@ from suplid_ros.coreset.file import Coreset, Rows
 from suplid_ros.scoring.guidance import Measure, anomaly_score, make_measure
 from suplid_ros.settings.detector import CONFIDENCES, Settings
 
+log = logging.getLogger(__name__)
+
 
 class Scorer:
-    """Gives (score - median) / (99th percentile - median), of held-out normal superpixels."""
+    """Scores embeddings, and calibrates the result on the coreset's held-out normal sample:
+
+    calibrated = (score - the sample's median) / (its 99th percentile - its median)
+    """
 
     def __init__(self, coreset: Coreset, settings: Settings, device: torch.device) -> None:
         rows = _rows_in_use(coreset, settings.m)
         untaught = rows.where(~rows.taught)
         self.k = min(settings.k, len(untaught.labels) - 1)  # As the authors' code does.
         if self.k < settings.k:
-            logging.getLogger(__name__).warning("k is %d, as the coreset has no more rows.", self.k)
-        self._names = settings.guidance, settings.confidence
+            log.warning("k is %d, as the coreset has no more rows.", self.k)
+        self._guidance, self._confidence = settings.guidance, settings.confidence
         # Taught rows lie close together, which raises the LID of whatever is far from them all.
-        # Taking the lower of the scores with and without them lets teaching only ever calm.
+        # So we score both with and without them and take the lower: they can never raise a score.
         banks = [untaught, rows] if rows.taught.any() else [rows]
         self._measures = [_measure(bank, settings.guidance, self.k, device) for bank in banks]
 
@@ -44,19 +49,23 @@ class Scorer:
 
     def raw(self, embeddings: Tensor, confidence: Tensor) -> Tensor:
         measured = (measure(embeddings) for measure in self._measures)
-        return reduce(torch.minimum, (anomaly_score(d, confidence, *self._names) for d in measured))
+        scores = (anomaly_score(d, confidence, self._guidance, self._confidence) for d in measured)
+        return reduce(torch.minimum, scores)
 
     def own_confidence(self, all_five: Tensor) -> Tensor:
-        if self._names[1] == "none":
+        if self._confidence == "none":
             return torch.ones_like(all_five[:, 0])
-        return all_five[:, CONFIDENCES.index(self._names[1])]
+        return all_five[:, CONFIDENCES.index(self._confidence)]
 
 
 def _rows_in_use(coreset: Coreset, m: int) -> Rows:
-    if m > coreset.m and m != Settings().m:  # The default stands for all of a smaller file.
-        raise SuplidError(
-            f"m is {m}, but the coreset holds {coreset.m} rows a class. "
-            f"Lower m, or build a larger one with `suplid coreset DATA --m {m} -o FILE`."
+    if m > coreset.m:
+        log.warning(
+            "m is %d, as the coreset has no more rows a class. "
+            "For %d, build one with `suplid coreset DATA --m %d -o FILE`.",
+            coreset.m,
+            m,
+            m,
         )
     rows = coreset.rows.first(m)
     if (~rows.taught).sum() < 3:

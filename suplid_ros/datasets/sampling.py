@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,20 @@ from suplid_ros.settings.commands import BuildSettings
 CALIBRATION_SHARE = 0.1
 
 
-def choose_scenes(
-    folders: Sequence[Path], recipe: BuildSettings, count: int
-) -> tuple[list[Scene], list[Scene]]:
+class Split(NamedTuple):
+    learning: list[Scene]
+    calibrating: list[Scene]
+
+
+class View(NamedTuple):
+    """A scene as it is learnt from: perhaps cropped, enlarged or relit."""
+
+    scene: Scene
+    rgb: Pixels
+    ids: Pixels  # The scene's own label values.
+
+
+def choose_scenes(folders: Sequence[Path], recipe: BuildSettings, count: int) -> Split:
     """Up to `count` random scenes, drawn from each set in turn, and others to calibrate on."""
     rng = np.random.default_rng(recipe.seed)
     sets = [find_scenes(folder) for folder in folders]
@@ -35,13 +47,11 @@ def choose_scenes(
             "At least two labelled frames are needed: one to learn from, one to calibrate on."
         )
     held = max(1, round(CALIBRATION_SHARE * min(len(mixed), max(count, 100))))
-    return mixed[held : held + count], mixed[:held]
+    return Split(mixed[held : held + count], mixed[:held])
 
 
-def views(
-    scenes: Sequence[Scene], augmented: Sequence[bool], seed: int
-) -> Iterator[tuple[Scene, Pixels, Pixels]]:
+def views(scenes: Sequence[Scene], augmented: Sequence[bool], seed: int) -> Iterator[View]:
     """Each scene as a picture and its labels, plain or augmented as its flag says."""
     rng = np.random.default_rng(seed)
     for scene, changed in zip(scenes, augmented, strict=True):
-        yield scene, *(augment(*scene.read(), rng) if changed else enlarge(*scene.read()))
+        yield View(scene, *(augment(*scene.read(), rng) if changed else enlarge(*scene.read())))

@@ -9,12 +9,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from suplid_ros.images.pixels import Size, size_of
 from suplid_ros.models.base import Model, Prediction
 from suplid_ros.scoring.colour import resized_lab
 from suplid_ros.scoring.confidence import MEASURES
 from suplid_ros.scoring.pooling import pool, pool_grid
-from suplid_ros.scoring.resampling import Size, resize, smooth, source_lines
-from suplid_ros.scoring.superpixels import grid_superpixels, skimage_superpixels, superpixel_count
+from suplid_ros.scoring.resampling import resize, smooth, source_lines
+from suplid_ros.scoring.superpixels import (
+    Superpixels,
+    grid_superpixels,
+    skimage_superpixels,
+    superpixel_count,
+)
+from suplid_ros.scoring.types import Pooled
 from suplid_ros.settings.detector import Settings
 
 
@@ -29,11 +36,6 @@ class Segments:
     sizes: Tensor  # N, in pixels of `labels`. A superpixel can be empty.
     labels: Tensor  # Which part each place in the frame belongs to, often at a lower resolution.
     lattice: Size
-
-    @property
-    def traits(self) -> tuple[Tensor, Tensor, Tensor, Size]:
-        """What refinement compares."""
-        return self.appearance, self.colours, self.sizes, self.lattice
 
     @property
     def checksum(self) -> Tensor:
@@ -54,14 +56,20 @@ class Embedder:
     def predict(self, rgb: Tensor) -> Prediction:
         return self.model(rgb, self.settings.input_size)
 
-    def embed(self, rgb: Tensor, prediction: Prediction) -> Segments:
+    def cut(self, rgb: Tensor) -> Superpixels | None:
+        """The frame's superpixels, unless the settings ask for none."""
         if self.settings.superpixels == "none":
+            return None
+        method = grid_superpixels if self.settings.superpixels == "grid" else skimage_superpixels
+        return method(rgb, superpixel_count(size_of(rgb), self.settings.N))
+
+    def pool(self, rgb: Tensor, prediction: Prediction, cut: Superpixels | None) -> Segments:
+        """Each superpixel's mean features, confidence and colour."""
+        if cut is None:
             return self._cells(rgb, prediction)
-        grid, aligned = self.settings.superpixels == "grid", self.model.align_corners
-        count = superpixel_count((rgb.shape[0], rgb.shape[1]), self.settings.N)
-        cut = (grid_superpixels if grid else skimage_superpixels)(rgb, count)
+        aligned = self.model.align_corners
         lines = source_lines(cut.size, prediction.features.shape, aligned)
-        if grid:
+        if self.settings.superpixels == "grid":
             confidences = resize(self._confidences(prediction.logits), cut.size, aligned)
             planes, cell = torch.cat([confidences, cut.lab]), cut.size[0] // cut.lattice[0]
             pooled = pool_grid(prediction.features, planes, cut.labels, cell, lines)
@@ -69,7 +77,7 @@ class Embedder:
             confidences = self._confidences(resize(prediction.logits, cut.size, aligned))
             planes = torch.cat([confidences, cut.lab])
             pooled = pool(prediction.features, planes, cut.labels, cut.count, lines)
-        return self._segments(*pooled, cut.labels, cut.lattice)
+        return self._segments(pooled, cut.labels, cut.lattice)
 
     def paint(self, scores: Tensor, segments: Segments, size: Size) -> Tensor:
         """Each segment's score on its pixels, as an H x W map."""
@@ -91,18 +99,13 @@ class Embedder:
             nothing = confidences[:, :0]
             return Segments(nothing, confidences, nothing, nothing, sizes, labels, (height, width))
         means = torch.cat([confidences, resized_lab(rgb, (height, width)).flatten(1).T], 1)
-        return self._segments(
-            prediction.features.flatten(0, 1), means, sizes, labels, (height, width)
-        )
+        pooled = Pooled(prediction.features.flatten(0, 1), means, sizes)
+        return self._segments(pooled, labels, (height, width))
 
-    def _segments(
-        self, features: Tensor, means: Tensor, sizes: Tensor, labels: Tensor, lattice: Size
-    ) -> Segments:
-        split = features.shape[1] - self.model.appearance_depth
-        embeddings = F.normalize(features[:, :split].float())
-        appearance = (
-            F.normalize(features[:, split:].float()) if self.model.appearance_depth else embeddings
-        )
-        return Segments(
-            embeddings, means[:, :-3], appearance, means[:, -3:], sizes, labels, lattice
-        )
+    def _segments(self, pooled: Pooled, labels: Tensor, lattice: Size) -> Segments:
+        split = pooled.features.shape[1] - self.model.appearance_depth
+        embeddings = appearance = F.normalize(pooled.features[:, :split].float())
+        if self.model.appearance_depth:
+            appearance = F.normalize(pooled.features[:, split:].float())
+        confidences, colours = pooled.planes[:, :-3], pooled.planes[:, -3:]
+        return Segments(embeddings, confidences, appearance, colours, pooled.sizes, labels, lattice)

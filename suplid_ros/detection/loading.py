@@ -1,9 +1,9 @@
-"""From a detector's keywords to a model and a coreset that belong together."""
+"""From a detector's settings to a model and a coreset that belong together."""
 
 import logging
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from torch import nn
 
@@ -17,13 +17,17 @@ from suplid_ros.runtime.devices import choose_device
 from suplid_ros.settings.detector import Settings
 
 
-def assemble(keywords: dict[str, Any]) -> tuple[Model, Coreset, Settings]:
-    model = keywords.pop("model") if isinstance(keywords.get("model"), nn.Module | Model) else None
-    coreset = (
-        keywords.pop("coreset_file") if isinstance(keywords.get("coreset_file"), Coreset) else None
-    )
-    settings = Settings().changed(**keywords)
-    if settings.coreset_file:
+class Parts(NamedTuple):
+    model: Model
+    coreset: Coreset
+    settings: Settings  # With each "model's choice" filled in.
+
+
+def load_parts(
+    settings: Settings, model: nn.Module | Model | None, coreset: Coreset | None
+) -> Parts:
+    """Loads whichever of the model and the coreset is not given."""
+    if coreset is None and settings.coreset_file:
         coreset = Coreset.load(Path(settings.coreset_file).expanduser())
     if coreset and coreset.model == BARE and not settings.model:
         settings = settings.changed(model=BARE)  # So that one file is all that its user passes.
@@ -42,7 +46,7 @@ def assemble(keywords: dict[str, Any]) -> tuple[Model, Coreset, Settings]:
         logging.getLogger(__name__).warning(
             "The weighted score seldom reaches the default threshold. Try 1.0."
         )
-    return model, coreset, settings
+    return Parts(model, coreset, settings)
 
 
 def _own_coreset(model: Model, settings: Settings) -> Coreset:

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from torch import Tensor
 
-from suplid_ros.images.pixels import Pixels
-from suplid_ros.regions.components import Region, components, drop_specks
+from suplid_ros.detection.stages import Scored
+from suplid_ros.images.pixels import Pixels, size_of
+from suplid_ros.regions.components import Flagged, Region
 from suplid_ros.regions.flagging import Flagging
 from suplid_ros.regions.overlay import draw_overlay
 from suplid_ros.regions.road import is_on_road
@@ -21,44 +21,38 @@ class Result:
     """Each attribute is computed, and fetched from the GPU, when it is first read."""
 
     def __init__(
-        self, rgb: Pixels, score: Tensor, class_logits: Tensor, align_corners: bool, rules: Flagging
+        self, rgb: Pixels, scored: Scored, align_corners: bool, flagging: Flagging
     ) -> None:
-        self.rgb = rgb
-        self.size = rgb.shape[0], rgb.shape[1]
-        self._score, self._class_logits, self._align_corners = score, class_logits, align_corners
-        self._flagging = rules
-        self._watched = rules.watched(self.size)
+        self.rgb, self.size, self.scored = rgb, size_of(rgb), scored
+        self._align_corners, self._flagging = align_corners, flagging
+        self._watched = flagging.watched(self.size)
 
     @cached_property
     def score(self) -> Pixels:
         """float32, H x W and finite. Higher is more anomalous."""
-        return download(self._score)
+        return download(self.scored.score)
 
     @cached_property
     def peak(self) -> float:
         """The highest score outside the ignore mask."""
         if self._watched is None:
-            return self._score.max().item()
+            return self.scored.score.max().item()
         return float(self.score.max(where=self._watched, initial=0))
 
-    @cached_property
+    @property
     def mask(self) -> Pixels:
         """bool, H x W: scores above the threshold, less specks and the ignore mask."""
-        mask = download(self._score > self._flagging.threshold)
-        if self._watched is not None:
-            mask &= self._watched
-        drop_specks(mask, self._flagging.min_area)
-        return mask
+        return self._flagged.mask
 
     @cached_property
     def classes(self) -> Pixels:
         """uint8, H x W: the model's own segmentation."""
-        return download(upsampled_argmax(self._class_logits, self.size, self._align_corners))
+        return download(upsampled_argmax(self.scored.class_logits, self.size, self._align_corners))
 
     @cached_property
     def regions(self) -> list[Region]:
         """The mask's connected regions, the most anomalous first."""
-        found = list(components(self.mask))
+        found = self._flagged.components
         if not found:
             return []
         road = self._flagging.road(self.size, lambda: self.classes)
@@ -92,4 +86,11 @@ class Result:
     @property
     def classes_with_anomaly(self) -> Pixels:
         """`classes`, with the first unused id wherever the mask is set."""
-        return np.where(self.mask, np.uint8(len(self._class_logits)), self.classes)
+        return np.where(self.mask, np.uint8(len(self.scored.class_logits)), self.classes)
+
+    @cached_property
+    def _flagged(self) -> Flagged:
+        above = download(self.scored.score > self._flagging.threshold)
+        if self._watched is not None:
+            above &= self._watched
+        return Flagged(above, self._flagging.min_area)

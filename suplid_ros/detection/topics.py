@@ -1,34 +1,24 @@
-"""The node's image topics, for the node and for bags written without ROS."""
+"""A result as the node's image topics, for the node and for bags written without ROS."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
-from suplid_ros.images.codecs import encode_jpeg
+from suplid_ros.detection.result import Result
+from suplid_ros.images.bodies import Body, image_body, jpeg_body
 from suplid_ros.images.messages import COMPRESSED_IMAGE, IMAGE
+
+
+class ImageTopic(NamedTuple):
+    type: str
+    body: Callable[[Result], Body]
+
 
 # Quickest first, since they are published in this order.
 IMAGE_TOPICS = {
-    "mask": IMAGE,
-    "heatmap": IMAGE,
-    "score": IMAGE,
-    "classes": IMAGE,
-    "overlay": IMAGE,
-    "overlay/compressed": COMPRESSED_IMAGE,
+    "mask": ImageTopic(IMAGE, lambda result: image_body(result.mask_image, "mono8")),
+    "heatmap": ImageTopic(IMAGE, lambda result: image_body(result.heatmap, "mono8")),
+    "score": ImageTopic(IMAGE, lambda result: image_body(result.score, "32FC1")),
+    "classes": ImageTopic(IMAGE, lambda result: image_body(result.classes_with_anomaly, "mono8")),
+    "overlay": ImageTopic(IMAGE, lambda result: image_body(result.overlay, "rgb8")),
+    "overlay/compressed": ImageTopic(COMPRESSED_IMAGE, lambda result: jpeg_body(result.overlay)),
 }
-_SOURCES = {
-    "mask": ("mask_image", "mono8"),
-    "heatmap": ("heatmap", "mono8"),
-    "score": ("score", "32FC1"),
-    "classes": ("classes_with_anomaly", "mono8"),
-    "overlay": ("overlay", "rgb8"),
-}
-
-
-def image_fields(topic: str, result: Any) -> tuple[dict[str, Any], memoryview]:
-    """The message for one topic of a detector's result: its plain fields, and its data."""
-    if topic == "overlay/compressed":
-        return {"format": "rgb8; jpeg compressed bgr8"}, memoryview(encode_jpeg(result.overlay))
-    attribute, encoding = _SOURCES[topic]
-    pixels = getattr(result, attribute)
-    height, width = pixels.shape[:2]
-    fields = {"height": height, "width": width, "encoding": encoding, "is_bigendian": 0}
-    return {**fields, "step": pixels.nbytes // height}, memoryview(pixels).cast("B")

@@ -1,9 +1,8 @@
 """Score a benchmark under many settings, with one pass of the network over each frame."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatch
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,15 +13,12 @@ from suplid_ros.base.progress import Progress, silent
 from suplid_ros.base.threads import ahead
 from suplid_ros.datasets.benchmarks import ANOMALY, NORMAL, Benchmark
 from suplid_ros.detection.detector import Detector
-from suplid_ros.detection.embedder import Segments
-from suplid_ros.detection.result import Result
 from suplid_ros.evaluation.components import ANOMALY_TRACK, OBSTACLE_TRACK, ComponentScores
+from suplid_ros.evaluation.metrics import Metrics
 from suplid_ros.evaluation.pixels import BINS, count_pixels, pixel_metrics
+from suplid_ros.evaluation.sharing import score_under_each
 from suplid_ros.images.pixels import Pixels
-from suplid_ros.models.base import Prediction
 from suplid_ros.runtime.transfers import upload
-
-Metrics = dict[str, Any]
 
 
 class PixelCounts:
@@ -44,31 +40,7 @@ class PixelCounts:
 
     def metrics(self) -> Metrics:
         f1 = 200 * self.flagged[ANOMALY] / (self.flagged.sum() + int(self.counts[ANOMALY].sum()))
-        return pixel_metrics(self.counts) | {"f1": float(f1), "frames": self.frames}
-
-
-@torch.no_grad()
-def score_under_each(rgb: Pixels, detectors: Sequence[Detector]) -> Iterator[tuple[Tensor, Result]]:
-    """Detectors of one model share its prediction, and their superpixels where they can."""
-    frame = upload(rgb, detectors[0].device)
-    predictions: dict[int, Prediction] = {}
-    cuts: dict[tuple[Any, ...], Segments] = {}
-    for detector in detectors:
-        settings, embedder = detector.settings, detector.embedder
-        if settings.input_size not in predictions:
-            predictions[settings.input_size] = embedder.predict(frame)
-        prediction = predictions[settings.input_size]
-        key = (
-            settings.input_size,
-            settings.superpixels,
-            settings.N,
-            settings.confidence,
-            embedder.per_pixel,
-        )
-        if key not in cuts:
-            cuts[key] = embedder.embed(frame, prediction)
-        score = detector.score(cuts[key], (rgb.shape[0], rgb.shape[1]))
-        yield score, detector.result(rgb, score, prediction.class_logits, score.sum().isfinite())
+        return pixel_metrics(self.counts) | Metrics(f1=float(f1), frames=self.frames)
 
 
 def evaluate(
@@ -77,7 +49,7 @@ def evaluate(
     tuned_on: Sequence[str] = (),
     progress: Progress = silent,
 ) -> list[Metrics]:
-    """Each detector's metrics. Under "untuned" are those without the frames that match `tuned_on`.
+    """Each detector's metrics. Under `untuned` are those without the frames that match `tuned_on`.
 
     The first detector gets component metrics too. They need the best threshold, which is known
     only at the end, so its score maps wait on disk.
@@ -91,9 +63,9 @@ def evaluate(
                 fnmatch(f"{benchmark.name}/{sample.name}", pattern) for pattern in tuned_on
             )
             truth = upload(labels, detectors[0].device)
-            for index, (score, result) in enumerate(score_under_each(rgb, detectors)):
+            for index, result in enumerate(score_under_each(rgb, detectors)):
                 counts = (
-                    count_pixels(score, truth),
+                    count_pixels(result.scored.score, truth),
                     np.bincount(labels[result.mask], minlength=2)[[NORMAL, ANOMALY]],
                 )
                 for tallies in (everything, untuned) if is_untuned else (everything,):
@@ -112,9 +84,9 @@ def evaluate(
         )
         spool.seek(0)
         for _ in samples:
-            components.add(np.load(spool) > metrics[0]["best_threshold"], np.load(spool))
+            components.add(np.load(spool) > metrics[0].best_threshold, np.load(spool))
     metrics[0] |= components.metrics()
     if tuned_on and untuned[0].is_usable:
-        for entry, tally in zip(metrics, untuned, strict=True):
-            entry["untuned"] = tally.metrics()
+        pairs = zip(metrics, untuned, strict=True)
+        return [entry | Metrics(untuned=tally.metrics()) for entry, tally in pairs]
     return metrics

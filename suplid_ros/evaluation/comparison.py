@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,8 @@ from suplid_ros.datasets.benchmarks import Benchmark, find_benchmark
 from suplid_ros.datasets.scenes import Scene, find_scenes, is_labelled
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.embedder import Embedder
-from suplid_ros.evaluation.accuracy import Metrics, evaluate
+from suplid_ros.evaluation.accuracy import evaluate
+from suplid_ros.evaluation.metrics import Metrics
 from suplid_ros.evaluation.normal import evaluate_normal
 from suplid_ros.evaluation.variants import OWN, Variants
 from suplid_ros.learning.gathering import chosen_selection, gather
@@ -64,35 +67,33 @@ def make_detectors(
 ) -> dict[str, list[Detector]]:
     """A detector for each variant and seed. With `train`, each seed draws its own coresets."""
     model = load_model(settings)
-    rows = {name: settings.values() | changes for name, changes in variants.items()}
+    rows = {name: settings.changed(**variant.changes) for name, variant in variants.items()}
+    selections = {name: variant.selection for name, variant in variants.items()}
     if not train:
         if seeds > 1:
             raise SuplidError("Seeds choose the coreset's frames, so --seeds needs --train.")
-        if any(row.get("selection") in SELECTIONS for row in rows.values()):
+        if set(selections.values()) & set(SELECTIONS):
             log.warning("With no --train, every row uses the one coreset, however it was chosen.")
-        rows = {
-            name: row for name, row in rows.items() if row.get("selection") in (None, OWN, "lid")
+        return {
+            name: [Detector(row)]
+            for name, row in rows.items()
+            if selections[name] in ("", OWN, "lid")
         }
-        return {name: [Detector(**Settings.pick(row).values())] for name, row in rows.items()}
 
     has_own = bool(settings.coreset_file or model.coreset_file)
-    own = {name for name, row in rows.items() if has_own and row.get("selection") == OWN}
-    detectors = {
-        name: [Detector(**Settings.pick(row).values())] if name in own else []
-        for name, row in rows.items()
-    }
+    own = {name for name in rows if has_own and selections[name] == OWN}
+    detectors = {name: [Detector(row)] if name in own else [] for name, row in rows.items()}
     embedder = Embedder(model, settings, CONFIDENCES)
-    largest = settings.changed(m=max(row["m"] for row in rows.values()))
+    largest = settings.changed(m=max(row.m for row in rows.values()))
+    usual = chosen_selection(embedder, recipe)
     for seed in range(recipe.seed, recipe.seed + seeds):
         gathered = gather(train, embedder, recipe.changed(seed=seed), progress)
         coresets: dict[str, Coreset] = {}
         for name in [name for name in rows if name not in own]:
-            selection = rows[name].get("selection", OWN)
-            selection = chosen_selection(embedder, recipe) if selection == OWN else selection
+            selection = selections[name] if selections[name] in SELECTIONS else usual
             if selection not in coresets:
                 coresets[selection] = gathered.select(selection, largest, seed, progress)
-            chosen = Settings.pick(rows[name]).values() | {"coreset_file": coresets[selection]}
-            detectors[name].append(Detector(**chosen))
+            detectors[name].append(Detector(rows[name], coreset_file=coresets[selection]))
     return detectors
 
 
@@ -121,29 +122,18 @@ def compare(
     }
 
 
-def _combined(entries: Sequence[Metrics], function: Any) -> Metrics:
-    """`function` of each metric that all the entries have."""
-    shared = [name for name in entries[0] if all(name in entry for entry in entries)]
-    columns = {name: [entry[name] for entry in entries] for name in shared}
-    return {
-        name: _combined(column, function)
-        if isinstance(column[0], dict)
-        else float(function(column))
-        for name, column in columns.items()
-    }
-
-
 def _average(entries: Sequence[Metrics]) -> Metrics:
-    average = _combined(entries, np.mean)
-    for part in (average, average.get("untuned", {})):
-        for meaningless in ("frames", "best_threshold"):
-            part.pop(meaningless, None)
-    return average
+    """Each set counts the same, whatever its size."""
+
+    def meaningful(average: Metrics) -> Metrics:
+        untuned = average.untuned and meaningful(average.untuned)
+        return replace(average, frames=None, best_threshold=None, untuned=untuned)
+
+    return meaningful(Metrics.combined(entries, np.mean))
 
 
 def _over_seeds(entries: Sequence[Metrics]) -> Metrics:
     if len(entries) == 1:
         return entries[0]
-    return _combined(entries, np.mean) | {
-        "spread": _combined(entries, lambda values: np.std(values, ddof=1))
-    }
+    spread = Metrics.combined(entries, partial(np.std, ddof=1))
+    return Metrics.combined(entries, np.mean) | Metrics(spread=spread)

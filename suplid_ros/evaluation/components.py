@@ -1,25 +1,44 @@
 """SegmentMeIfYouCan's component metrics (Chan et al., 2021): sIoU, PPV and mean F1."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from suplid_ros.datasets.benchmarks import ANOMALY, VOID
+from suplid_ros.evaluation.metrics import Metrics
 from suplid_ros.images.pixels import Pixels
 
 LEVELS = np.arange(5, 16) / 20  # 0.25 to 0.75
-# The fewest pixels that a predicted and a true component must have.
-ANOMALY_TRACK, OBSTACLE_TRACK = (500, 100), (50, 10)
+
+
+class Smallest(NamedTuple):
+    """The fewest pixels that a component must have to count."""
+
+    predicted: int
+    true: int
+
+
+ANOMALY_TRACK, OBSTACLE_TRACK = Smallest(500, 100), Smallest(50, 10)
 
 
 class ComponentScores:
-    def __init__(self, smallest: tuple[int, int]) -> None:
+    """Gathers a score for each true component, and one for each predicted component.
+
+    sIoU     its pixels that are predicted / (its pixels + what those predictions spill on normal)
+    PPV      its pixels that are anomalous / its pixels
+    mean F1  2 found / (2 found + missed + false), averaged over LEVELS. A true component is found
+             if its sIoU reaches the level, and a predicted one is false if its PPV does not.
+    """
+
+    def __init__(self, smallest: Smallest) -> None:
         self._smallest = smallest
         self.sious: list[float] = []
         self.ppvs: list[float] = []
 
     def add(self, flagged: Pixels, labels: Pixels) -> None:
-        predicted = _components(flagged & (labels != VOID), self._smallest[0])
-        true = _components(labels == ANOMALY, self._smallest[1])
+        predicted = _components(flagged & (labels != VOID), self._smallest.predicted)
+        true = _components(labels == ANOMALY, self._smallest.true)
         # A true component that is too small becomes void, along with what was predicted on it.
         counted = ((predicted > 0) | (true > 0)) & ~((labels == ANOMALY) & (true == 0))
         overlaps = np.zeros((true.max() + 1, predicted.max() + 1), int)
@@ -30,13 +49,15 @@ class ComponentScores:
             self.sious.append(row[1:].sum() / (row.sum() + spill))
         self.ppvs += [column[1:].sum() / column.sum() for column in overlaps.T[1:] if column.any()]
 
-    def metrics(self) -> dict[str, float]:
+    def metrics(self) -> Metrics:
         """In percent."""
         found = (np.array(self.sious)[:, None] >= LEVELS).sum(0)
         false = (np.array(self.ppvs)[:, None] < LEVELS).sum(0)
         f1 = 2 * found / np.maximum(found + len(self.sious) + false, 1)
-        means = {"siou": self.sious or [0], "ppv": self.ppvs or [0], "mean_f1": f1}
-        return {name: 100 * float(np.mean(values)) for name, values in means.items()}
+        siou, ppv, mean_f1 = (
+            100 * float(np.mean(x)) for x in (self.sious or [0], self.ppvs or [0], f1)
+        )
+        return Metrics(siou=siou, ppv=ppv, mean_f1=mean_f1)
 
 
 def _components(mask: Pixels, smallest: int) -> Pixels:

@@ -8,7 +8,8 @@ from suplid_ros.base.progress import Progress, silent
 from suplid_ros.base.threads import ahead
 from suplid_ros.datasets.scenes import Scene
 from suplid_ros.detection.detector import Detector
-from suplid_ros.evaluation.accuracy import Metrics, score_under_each
+from suplid_ros.evaluation.metrics import Metrics
+from suplid_ros.evaluation.sharing import score_under_each
 
 
 def evaluate_normal(
@@ -19,7 +20,7 @@ def evaluate_normal(
     confusion = np.zeros((len(detectors), 256, classes), int)
     alarms = np.zeros((len(detectors), 3), int)
     for rgb, ids in progress(ahead(scene.read() for scene in scenes), name, len(scenes)):
-        for index, (_, result) in enumerate(score_under_each(rgb, detectors)):
+        for index, result in enumerate(score_under_each(rgb, detectors)):
             pairs = ids.astype(int) * classes + result.classes
             confusion[index] += np.bincount(pairs.ravel(), minlength=256 * classes).reshape(
                 256, classes
@@ -35,12 +36,12 @@ def evaluate_normal(
         right = by_label.diagonal()
         iou = right / (counts[present].sum(1) + by_label.sum(0) - right)
         metrics.append(
-            {
-                "miou": 100 * float(iou.mean()) if len(iou) else 0.0,
-                "on_road_per_1000": 1000 * on_road / len(scenes),
-                "regions_per_1000": 1000 * anywhere / len(scenes),
-                "flagged_frames": flagged,
-                "frames": len(scenes),
-            }
+            Metrics(
+                miou=100 * float(iou.mean()) if len(iou) else 0.0,
+                on_road_per_1000=1000 * on_road / len(scenes),
+                regions_per_1000=1000 * anywhere / len(scenes),
+                flagged_frames=flagged,
+                frames=len(scenes),
+            )
         )
     return metrics

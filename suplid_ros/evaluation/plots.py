@@ -1,7 +1,7 @@
 """A plot of accuracy, as PNG bytes."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -10,13 +10,20 @@ from suplid_ros.evaluation.variants import Variants
 from suplid_ros.images.figures import figure_png
 
 
+class Estimate(NamedTuple):
+    mean: float
+    spread: float
+
+
 def accuracy_plot(results: Results, variants: Variants) -> bytes:
     """AP and FPR95 on the last set, which is the average if there is one.
 
     A sweep is drawn as lines along its first setting, and anything else as bars.
     """
-    name = [name for name, entry in next(iter(results.values())).items() if "ap" in entry][-1]
-    first = [next(iter(variants[variant].items()), ("", "")) for variant in results]
+    name = [name for name, entry in next(iter(results.values())).items() if entry.ap is not None][
+        -1
+    ]
+    first = [next(iter(variants[variant].changes.items()), ("", "")) for variant in results]
     is_sweep = len({key for key, _ in first}) == 1 and all(
         isinstance(value, int | float) for _, value in first
     )
@@ -29,18 +36,21 @@ def accuracy_plot(results: Results, variants: Variants) -> bytes:
         strict=True,
     ):
         points = {
-            variant: (sets[name][key], sets[name].get("spread", {}).get(key, 0))
+            variant: Estimate(getattr(sets[name], key), getattr(sets[name].spread, key, 0))
             for variant, sets in results.items()
         }
         axes.set_title(title)
-        (_lines if is_sweep else _bars)(axes, points, variants)
+        if is_sweep:
+            _lines(axes, points, variants)
+        else:
+            _bars(axes, points)
     return figure_png(figure)
 
 
-def _lines(axes: Any, points: dict[str, tuple[float, float]], variants: Variants) -> None:
+def _lines(axes: Any, points: dict[str, Estimate], variants: Variants) -> None:
     lines = defaultdict(list)
     for variant, point in points.items():
-        (setting, x), *_ = variants[variant].items()
+        (setting, x), *_ = variants[variant].changes.items()
         lines[variant.partition(", ")[2]].append((x, *point))
     for label, line in lines.items():
         axes.errorbar(*zip(*sorted(line), strict=True), marker="o", capsize=3, label=label)
@@ -52,7 +62,7 @@ def _lines(axes: Any, points: dict[str, tuple[float, float]], variants: Variants
         axes.legend()
 
 
-def _bars(axes: Any, points: dict[str, tuple[float, float]], variants: Variants) -> None:
+def _bars(axes: Any, points: dict[str, Estimate]) -> None:
     values, spreads = zip(*points.values(), strict=True)
     axes.bar_label(
         axes.barh(range(0, -len(points), -1), values, xerr=spreads), fmt="%.1f", padding=3

@@ -1,10 +1,8 @@
-"""Results as Markdown tables, which read well in a terminal too."""
-
-from typing import Any
+"""Accuracy as tables."""
 
 from suplid_ros.base.markdown import markdown
-from suplid_ros.evaluation.accuracy import Metrics
 from suplid_ros.evaluation.comparison import AVERAGE, Results
+from suplid_ros.evaluation.metrics import Metrics
 
 BENCHMARK_COLUMNS = {
     "ap": "AP",
@@ -36,11 +34,15 @@ def _benchmark_table(results: Results, untuned: bool) -> str:
         variant: {name: _part(entry, untuned) for name, entry in sets.items()}
         for variant, sets in results.items()
     }
-    first = {name: entry for name, entry in next(iter(parts.values())).items() if "ap" in entry}
+    first = {
+        name: entry for name, entry in next(iter(parts.values())).items() if entry.ap is not None
+    }
     if not first:
         return ""
     if len(results) == 1:
-        keys = [key for key in BENCHMARK_COLUMNS if key in next(iter(first.values()))]
+        keys = [
+            key for key in BENCHMARK_COLUMNS if getattr(next(iter(first.values())), key) is not None
+        ]
         rows = [[name, *(_cell(entry, key) for key in keys)] for name, entry in first.items()]
         return markdown(["Set", *(BENCHMARK_COLUMNS[key] for key in keys)], rows)
     last = AVERAGE if AVERAGE in first else list(first)[-1]
@@ -64,7 +66,7 @@ def _normal_table(results: Results) -> str:
         ]
         for variant, sets in results.items()
         for name, entry in sets.items()
-        if "miou" in entry
+        if entry.miou is not None
     ]
     return markdown(["Normal scenes", *NORMAL_COLUMNS.values()], rows) if rows else ""
 
@@ -72,9 +74,9 @@ def _normal_table(results: Results) -> str:
 def _part(entry: Metrics, untuned: bool) -> Metrics:
     if not untuned:
         return entry
-    return dict(entry.get("untuned", {}), spread=entry.get("spread", {}).get("untuned", {}))
+    return (entry.untuned or Metrics()) | Metrics(spread=entry.spread and entry.spread.untuned)
 
 
-def _cell(entry: dict[str, Any], key: str) -> str:
-    spread = entry.get("spread", {}).get(key)
-    return f"{entry[key]:.1f}" + ("" if spread is None else f"±{spread:.1f}")
+def _cell(entry: Metrics, key: str) -> str:
+    spread = getattr(entry.spread, key, None)
+    return f"{getattr(entry, key):.1f}" + ("" if spread is None else f"±{spread:.1f}")

@@ -1,7 +1,8 @@
 """The settings that each table compares."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from suplid_ros.base.errors import SuplidError
@@ -9,42 +10,53 @@ from suplid_ros.settings.commands import SELECTIONS
 from suplid_ros.settings.detector import CONFIDENCES, Settings
 from suplid_ros.settings.schema import refuse_unknown
 
-# By row name, the settings that differ. "selection" asks for a coreset chosen that way,
-# and OWN for the one that the model comes with, if it has one.
-Variants = dict[str, dict[str, Any]]
-
 OWN = "own"
-DEFAULT = {"selection": OWN}
-SUPLID = {"guidance": "weighted", "refine": 0, "selection": "lid"}
-PER_PIXEL = DEFAULT | {"guidance": "none", "superpixels": "none", "refine": 0}
 FIXED = ("model", "backbone", "device")  # One pass over the network cannot vary these.
+
+
+@dataclass(frozen=True)
+class Variant:
+    changes: Mapping[str, Any] = field(default_factory=dict)  # The settings that differ.
+    # How its coreset's rows are chosen. OWN is the coreset that the model comes with, if it has
+    # one, and empty is whatever `suplid coreset` would choose.
+    selection: str = ""
+
+    def but(self, selection: str = "", **changes: Any) -> "Variant":
+        return Variant({**self.changes, **changes}, selection or self.selection)
+
+
+Variants = dict[str, Variant]  # By row name.
+
+DEFAULT = Variant(selection=OWN)
+SUPLID = Variant().but(guidance="weighted", refine=0, selection="lid")
+PER_PIXEL = DEFAULT.but(guidance="none", superpixels="none", refine=0)
 
 BASELINES: Variants = {
     "Default": DEFAULT,
-    **{name: PER_PIXEL | {"confidence": name} for name in CONFIDENCES},
-    "Mahalanobis": SUPLID | {"guidance": "mahalanobis", "confidence": "none"},
-    "kNN": SUPLID | {"guidance": "knn", "confidence": "none"},
-    "NNGuide": SUPLID | {"guidance": "nnguide"},
+    **{name: PER_PIXEL.but(confidence=name) for name in CONFIDENCES},
+    "Mahalanobis": SUPLID.but(guidance="mahalanobis", confidence="none"),
+    "kNN": SUPLID.but(guidance="knn", confidence="none"),
+    "NNGuide": SUPLID.but(guidance="nnguide"),
     "SupLID, as in the paper": SUPLID,
 }
 ABLATION: Variants = {
     "Default": DEFAULT,
-    "Default, not refined": DEFAULT | {"refine": 0},
-    "Default, LID alone": DEFAULT | {"confidence": "none"},
+    "Default, not refined": DEFAULT.but(refine=0),
+    "Default, LID alone": DEFAULT.but(confidence="none"),
     "Confidence alone": PER_PIXEL,
-    "Confidence, by superpixel": DEFAULT | {"guidance": "none", "refine": 0},
-    "LID alone": SUPLID | {"guidance": "direct", "confidence": "none"},
-    "LID with scaling": SUPLID | {"confidence": "none"},
-    "Without LID": SUPLID | {"guidance": "distance"},
+    "Confidence, by superpixel": DEFAULT.but(guidance="none", refine=0),
+    "LID alone": SUPLID.but(guidance="direct", confidence="none"),
+    "LID with scaling": SUPLID.but(confidence="none"),
+    "Without LID": SUPLID.but(guidance="distance"),
     **{
-        f"SupLID, {name} coreset": SUPLID | {"selection": name}
+        f"SupLID, {name} coreset": SUPLID.but(selection=name)
         for name in SELECTIONS
         if name != "lid"
     },
     "SupLID, as in the paper": SUPLID,
 }
 WITH_AND_WITHOUT: Variants = {
-    f"{name}{suffix}": scoring | {"confidence": name}
+    f"{name}{suffix}": scoring.but(confidence=name)
     for name in CONFIDENCES
     for suffix, scoring in (("", PER_PIXEL), (" + SupLID", SUPLID))
 }
@@ -68,6 +80,6 @@ def sweep(axes: Sequence[str]) -> Variants:
         dict(zip(values, chosen, strict=True)) for chosen in itertools.product(*values.values())
     )
     return {
-        ", ".join(f"{name}={value}" for name, value in changes.items()): changes
+        ", ".join(f"{name}={value}" for name, value in changes.items()): Variant(changes)
         for changes in combinations
     }

@@ -10,6 +10,7 @@ from suplid_ros.base.errors import BadFrame
 from suplid_ros.settings.detector import MAX_SIDE
 
 Pixels = NDArray[Any]
+Size = tuple[int, int]  # Height, then width.
 
 
 def check_size(width: int, height: int) -> None:
@@ -43,3 +44,8 @@ def thumbnail(rgb: Pixels, long_side: int) -> Pixels:
     scale = min(1.0, long_side / max(rgb.shape[:2]))
     size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
     return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+
+
+def size_of(picture: Any) -> Size:
+    """Of an H x W or H x W x C array or tensor."""
+    return picture.shape[0], picture.shape[1]

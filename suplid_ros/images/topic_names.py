@@ -1,4 +1,6 @@
-"""image_transport's rules for a camera's topics."""
+"""The topics that go with a camera: those that image_transport derives, and tf's."""
+
+TF, TF_STATIC = "/tf", "/tf_static"
 
 
 def raw_topic(image: str) -> str:

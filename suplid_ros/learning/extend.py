@@ -95,7 +95,8 @@ class Lesson:
         alarming = max(base.settings.threshold - STRANGE, STRANGE)
         for example in self.examples:
             scores = self._score_and_show(example, base.scorer)
-            # The stranger, the likelier, or a small alarming thing is lost in a large dull one.
+            # Stranger superpixels are likelier to be kept. Otherwise a large, mildly odd area
+            # would crowd out a small, alarming one.
             chance = ((scores - STRANGE) / alarming).clamp(0, 1) ** 2
             draws = torch.rand(len(scores), generator=self.generator).to(scores.device)
             keep = (example.segments.sizes > 0) & (draws < chance)

@@ -1,10 +1,10 @@
 """Build a coreset from labelled scenes of normal driving."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,11 +15,10 @@ from suplid_ros.base.progress import Progress, silent
 from suplid_ros.coreset.file import Coreset, Rows
 from suplid_ros.coreset.reservoir import Reservoir
 from suplid_ros.coreset.selection import select
-from suplid_ros.datasets.sampling import choose_scenes, views
+from suplid_ros.datasets.sampling import Split, View, choose_scenes, views
 from suplid_ros.datasets.scenes import Scene
 from suplid_ros.detection.embedder import Embedder, Segments
-from suplid_ros.images.pixels import Pixels
-from suplid_ros.models.base import Model
+from suplid_ros.models.base import Model, Prediction
 from suplid_ros.runtime.transfers import upload
 from suplid_ros.scoring.resampling import resize
 from suplid_ros.settings.commands import BuildSettings
@@ -28,7 +27,20 @@ from suplid_ros.settings.detector import CONFIDENCES, Settings
 CLASS_POOL = 2**16  # Most embeddings kept of one class, which bounds the memory.
 CALIBRATION_SAMPLE = 6000
 PAPER_FRAMES, FRAMES = 20, 400
+AUGMENT_EVERY = 3
 ENERGY = CONFIDENCES.index("energy")
+
+
+class Predicted(NamedTuple):
+    view: View
+    prediction: Prediction
+
+
+class Samples(NamedTuple):
+    """Superpixels, as a coreset stores them."""
+
+    embeddings: Tensor
+    confidences: Tensor
 
 
 @dataclass(frozen=True)
@@ -101,26 +113,54 @@ def build_coreset(
 def gather(
     folders: Sequence[Path], embedder: Embedder, recipe: BuildSettings, progress: Progress = silent
 ) -> Gathered:
-    paper = follows_paper(embedder)
-    learning, calibrating = choose_scenes(
-        folders, recipe, recipe.frames or (PAPER_FRAMES if paper else FRAMES)
+    split = choose_scenes(
+        folders, recipe, recipe.frames or (PAPER_FRAMES if follows_paper(embedder) else FRAMES)
     )
-    generator = torch.Generator().manual_seed(recipe.seed)
+    learning = predicted_views(split.learning, embedder, recipe.seed)
+    return gather_from(
+        progress(learning, "Embedding", len(split.learning)),
+        split,
+        embedder,
+        recipe.provenance(folders, len(split.learning)),
+        recipe.seed,
+        progress,
+    )
+
+
+def gather_from(
+    learning: Iterable[Predicted],
+    split: Split,
+    embedder: Embedder,
+    provenance: dict[str, Any],
+    seed: int,
+    progress: Progress,
+) -> Gathered:
+    """`learning` has been through the network already. The calibrating scenes go through here."""
+    generator = torch.Generator().manual_seed(seed)
     classes: dict[int, Reservoir] = defaultdict(lambda: Reservoir(CLASS_POOL, generator))
     held_out = Reservoir(CALIBRATION_SAMPLE, generator)
-
-    def labelled(scenes: list[Scene], title: str) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        augmented = [not paper and index % 3 == 2 for index in range(len(scenes))]
-        for view in progress(views(scenes, augmented, recipe.seed + 1), title, len(scenes)):
-            yield _labelled_segments(embedder, *view)
-
-    for embeddings, confidences, labels in labelled(learning, "Embedding"):
+    for predicted in learning:
+        samples, labels = _labelled_segments(embedder, predicted)
         for label in labels.unique().tolist():
-            classes[label].add(embeddings[labels == label], confidences[labels == label])
-    for embeddings, confidences, _ in labelled(calibrating, "Calibrating"):
-        held_out.add(embeddings, confidences)
-    provenance = recipe.provenance(folders, len(learning))
+            classes[label].add(*(column[labels == label] for column in samples))
+    calibrating = predicted_views(split.calibrating, embedder, seed)
+    for predicted in progress(calibrating, "Calibrating", len(split.calibrating)):
+        held_out.add(*_labelled_segments(embedder, predicted)[0])
     return Gathered(classes, held_out, embedder.model, provenance)
+
+
+def is_augmented(index: int) -> bool:
+    """Whether a coreset, other than the paper's, sees its index-th scene changed."""
+    return index % AUGMENT_EVERY == AUGMENT_EVERY - 1
+
+
+@torch.no_grad()
+def predicted_views(scenes: Sequence[Scene], embedder: Embedder, seed: int) -> Iterator[Predicted]:
+    augmented = [
+        not follows_paper(embedder) and is_augmented(index) for index in range(len(scenes))
+    ]
+    for view in views(scenes, augmented, seed + 1):
+        yield Predicted(view, embedder.predict(upload(view.rgb, embedder.model.device)))
 
 
 def majority(classes: Tensor, segments: Segments, count: int) -> Tensor:
@@ -129,21 +169,18 @@ def majority(classes: Tensor, segments: Segments, count: int) -> Tensor:
     return votes.flatten().bincount(minlength=len(segments.sizes) * count).view(-1, count).argmax(1)
 
 
-def storable(segments: Segments, keep: Tensor) -> tuple[Tensor, Tensor]:
-    """The embeddings and confidences of those segments, as a coreset stores them."""
+def storable(segments: Segments, keep: Tensor) -> Samples:
     if not segments.checksum.isfinite():
         raise SuplidError("The model gave NaN or infinity for a frame. Check its weights.")
-    return segments.embeddings[keep].half().cpu(), segments.confidences[keep].cpu()
+    return Samples(segments.embeddings[keep].half().cpu(), segments.confidences[keep].cpu())
 
 
 @torch.no_grad()
-def _labelled_segments(
-    embedder: Embedder, scene: Scene, rgb: Pixels, ids: Pixels
-) -> tuple[Tensor, Tensor, Tensor]:
-    model = embedder.model
+def _labelled_segments(embedder: Embedder, predicted: Predicted) -> tuple[Samples, Tensor]:
+    """The superpixels that have a class, and those classes."""
+    model, ((scene, rgb, ids), prediction) = embedder.model, predicted
     frame = upload(rgb, model.device)
-    prediction = embedder.predict(frame)
-    segments = embedder.embed(frame, prediction)
+    segments = embedder.pool(frame, prediction, embedder.cut(frame))
     height, width = segments.labels.shape
     values = F.interpolate(
         upload(ids, model.device)[None, None], (height, width), mode="nearest-exact"
@@ -157,4 +194,4 @@ def _labelled_segments(
     )
     labels = majority(classes, segments, unlabelled + 1)
     keep = (labels != unlabelled) & (segments.embeddings.norm(dim=1) > 0.5)
-    return *storable(segments, keep), labels[keep].cpu()
+    return storable(segments, keep), labels[keep].cpu()

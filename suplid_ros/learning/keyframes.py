@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.base.progress import Progress
+from suplid_ros.base.threads import ahead
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.recordings.frames import Recording
-from suplid_ros.stream.recorded import decoded
 
 log = logging.getLogger(__name__)
 
@@ -18,15 +19,19 @@ SKETCH = (64, 36)
 CHANGE = 12  # Levels by which some cell of the sketch must differ from the last frame kept.
 
 
-def key_frames(
-    recordings: Sequence[Recording], most: int, progress: Progress
-) -> list[tuple[str, Pixels]]:
+class KeyFrame(NamedTuple):
+    name: str
+    rgb: Pixels
+
+
+def key_frames(recordings: Sequence[Recording], most: int, progress: Progress) -> list[KeyFrame]:
     """Up to `most` named frames, spread evenly, with no near copies of the one before."""
-    kept: list[tuple[str, Pixels]] = []
+    kept: list[KeyFrame] = []
     last, distinct, stride = None, 0, 1
     for recording in recordings:
         failure, readable = None, False
-        for frame, rgb in progress(decoded(recording), "Reading", recording.expected_frames):
+        decoded = ahead((frame, frame.try_decode()) for frame in ahead(recording))
+        for frame, rgb in progress(decoded, "Reading", recording.expected_frames):
             if isinstance(rgb, BadFrame):
                 failure = f"Skipped frame {frame.name} of {recording.path}: {rgb}"
                 continue
@@ -35,7 +40,7 @@ def key_frames(
             if last is not None and cv2.absdiff(sketch, last).max() < CHANGE:
                 continue
             if distinct % stride == 0:
-                kept.append((frame.name, rgb))
+                kept.append(KeyFrame(frame.name, rgb))
             last, distinct = sketch, distinct + 1
             if len(kept) == 2 * most:  # Thinning as we go keeps memory flat, whatever the length.
                 kept, stride = kept[::2], 2 * stride

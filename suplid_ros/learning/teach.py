@@ -12,10 +12,9 @@ from suplid_ros.coreset.file import Coreset
 from suplid_ros.coreset.reservoir import Reservoir
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.embedder import Embedder
-from suplid_ros.images.pixels import Pixels
 from suplid_ros.learning.extend import Example, Lesson
 from suplid_ros.learning.gathering import CALIBRATION_SAMPLE, majority, storable
-from suplid_ros.learning.keyframes import key_frames
+from suplid_ros.learning.keyframes import KeyFrame, key_frames
 from suplid_ros.models.frozen import BARE
 from suplid_ros.models.loading import load_model
 from suplid_ros.recordings.opening import find_recordings, open_recording
@@ -44,7 +43,7 @@ def teach(
         )
     paths = [path for given in inputs for path in list(find_recordings(given)) or [given]]
     recordings = [open_recording(path, frame_range) for path in paths]
-    base = None if from_scratch else Detector(**settings.values())
+    base = None if from_scratch else Detector(settings)
     model = base.model if base else load_model(settings.changed(model=BARE))
     embedder = Embedder(model, settings, CONFIDENCES)
 
@@ -72,12 +71,12 @@ def teach(
 
 @torch.no_grad()
 def _examples(
-    embedder: Embedder, frames: list[tuple[str, Pixels]], title: str, progress: Progress
+    embedder: Embedder, frames: list[KeyFrame], title: str, progress: Progress
 ) -> Iterator[Example]:
     for name, rgb in progress(frames, title, len(frames)):
         pixels = upload(rgb, embedder.model.device)
         prediction = embedder.predict(pixels)
-        segments = embedder.embed(pixels, prediction)
+        segments = embedder.pool(pixels, prediction, embedder.cut(pixels))
         height, width = segments.labels.shape
         logits = prediction.class_logits
         classes = upsampled_argmax(logits, (height, width), embedder.model.align_corners)

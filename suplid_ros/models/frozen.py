@@ -35,23 +35,25 @@ class FittedModel(FrozenModel):
 
     def __init__(self, folder: Path, backbone: str, device: torch.device) -> None:
         head, facts = load_head(folder)
-        super().__init__(backbone or facts["backbone"], device)
+        super().__init__(backbone or facts.backbone, device)
         self.name = "bundled" if folder == BUNDLED else str(folder)
-        if self.backbone.fingerprint != facts["backbone_fingerprint"]:
+        if self.backbone.fingerprint != facts.backbone_fingerprint:
             raise SuplidError(
-                f"The model {self.name} was fitted on {facts['backbone']}, and the weights in "
+                f"The model {self.name} was fitted on {facts.backbone}, and the weights in "
                 f"{backbone or 'the cache'} are not those. "
                 "Set backbone to a copy of the right ones."
             )
         self.fingerprint = fingerprint(head.state_dict(), self.backbone.fingerprint)
-        self.class_names = tuple(map(str, facts["classes"]))
+        self.class_names = facts.classes
         self.coreset_file = folder / CORESET_FILE
         self._head = head.to(device, torch.float32 if device.type == "cpu" else torch.float16)
 
     def __call__(self, rgb: Tensor, input_size: int) -> Prediction:
-        logits, features = self._head(
-            self.backbone(rgb, input_size, tapped_layers(self.backbone.depth))
-        )
+        return self.from_patches(self.backbone(rgb, input_size, tapped_layers(self.backbone.depth)))
+
+    def from_patches(self, patches: Tensor) -> Prediction:
+        """The head's part of the work, on the backbone's output."""
+        logits, features = self._head(patches.to(self._head.embedding.weight))
         logits = logits.float().permute(2, 0, 1)
         return Prediction(logits, features, logits)
 

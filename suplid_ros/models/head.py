@@ -1,5 +1,6 @@
 """The small head that `suplid fit` trains on a frozen backbone, and its file."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,16 @@ REMEDY = "Make it again with `suplid fit`."
 def tapped_layers(depth: int) -> tuple[int, ...]:
     """The blocks that a head reads: the middle one, the last, and one between."""
     return depth // 2, depth * 3 // 4, depth
+
+
+@dataclass(frozen=True)
+class HeadFacts:
+    """What a head's file says about it."""
+
+    classes: tuple[str, ...]
+    backbone: str
+    backbone_fingerprint: str
+    provenance: dict[str, Any]  # How it was made, for people to read.
 
 
 class Head(nn.Module):
@@ -44,18 +55,22 @@ class Head(nn.Module):
         return self.classifier(patches), torch.cat(features, -1)
 
 
-def save_head(head: Head, facts: dict[str, Any], folder: Path) -> None:
-    write_tensors(folder / HEAD_FILE, "head", FORMAT_VERSION, head.state_dict(), facts)
+def save_head(head: Head, facts: HeadFacts, folder: Path) -> None:
+    write_tensors(folder / HEAD_FILE, "head", FORMAT_VERSION, head.state_dict(), asdict(facts))
 
 
-def load_head(folder: Path) -> tuple[Head, dict[str, Any]]:
-    """The head, and its facts: `classes`, `backbone` and `backbone_fingerprint` among them."""
+def load_head(folder: Path) -> tuple[Head, HeadFacts]:
     path = folder / HEAD_FILE
-    tensors, facts = read_tensors(path, "head", FORMAT_VERSION, REMEDY)
+    tensors, stored = read_tensors(path, "head", FORMAT_VERSION, REMEDY)
     try:
-        head = Head(tensors["embedding.weight"].shape[1], len(facts["classes"]))
+        facts = HeadFacts(
+            classes=tuple(map(str, stored["classes"])),
+            backbone=str(stored["backbone"]),
+            backbone_fingerprint=str(stored["backbone_fingerprint"]),
+            provenance=stored.get("provenance", {}),
+        )
+        head = Head(tensors["embedding.weight"].shape[1], len(facts.classes))
         head.load_state_dict(tensors)
-        facts |= {name: str(facts[name]) for name in ("backbone", "backbone_fingerprint")}
     except (KeyError, IndexError, TypeError, RuntimeError):
         raise SuplidError(f"{path} does not hold a whole head. {REMEDY}") from None
     return head.eval().requires_grad_(False), facts

@@ -3,15 +3,17 @@
 The gravel, the grass and the horse's outline are scikit-image's public-domain samples.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.pixels import Pixels
-from suplid_ros.recordings.frames import SECOND, Frame, Recording
+from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
 
 WIDTH, HEIGHT = 896, 504
@@ -27,7 +29,7 @@ class BuiltInDrive(Recording):
         super().__init__(path, frame_range)
         self.length = FRAMES
 
-    def all_frames(self) -> Iterator[Frame]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[Frame]:
         for index in range(FRAMES):
             stamp = index * SECOND // FRAMES_PER_SECOND
             yield Frame(index, stamp / SECOND, stamp, partial(_picture, index))

@@ -1,14 +1,14 @@
 """What every kind of recording has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from suplid_ros.base.errors import BadFrame
 from suplid_ros.images.pixels import Pixels
+from suplid_ros.recordings.records import Message, Topic
 from suplid_ros.settings.commands import FrameRange
-
-SECOND = 10**9  # Stamps are in nanoseconds.
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,18 @@ class Frame:
     frame_id: str = "camera"
     title: str = ""
     recorded: int = 0  # When a bag took it in, which need not be near its stamp.
+    message: Message | None = None  # As a bag stored it.
 
     @property
     def name(self) -> str:
         return self.title or f"{self.index:06d}"
+
+    def try_decode(self) -> Pixels | BadFrame:
+        """The picture, or the reason that there is none."""
+        try:
+            return self.decode()
+        except BadFrame as error:
+            return error.with_traceback(None)
 
 
 class Recording(ABC):
@@ -35,16 +43,22 @@ class Recording(ABC):
         self.path, self.frame_range = path, frame_range
         self.length: int | None = None  # Frames in the whole recording, where that is known.
         self.damage: str | None = None  # Set, at the latest, once the frames have been read.
+        self.companions: list[Topic] = []  # A bag's camera_info, transforms and clock.
 
     @abstractmethod
-    def all_frames(self) -> Iterator[Frame]: ...
+    def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+        """Every frame, and between them the messages on those of the `companions`."""
+
+    def read(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+        """The contents up to the end of the frame range, less the frames that it leaves out."""
+        for item in self.contents(companions):
+            if isinstance(item, Frame) and self.frame_range.is_over(item.seconds):
+                return
+            if isinstance(item, Message) or self.frame_range.holds(item.index, item.seconds):
+                yield item
 
     def __iter__(self) -> Iterator[Frame]:
-        for frame in self.all_frames():
-            if self.frame_range.is_over(frame.seconds):
-                return
-            if self.frame_range.holds(frame.index, frame.seconds):
-                yield frame
+        return (item for item in self.read(()) if isinstance(item, Frame))
 
     @property
     def expected_frames(self) -> int | None:

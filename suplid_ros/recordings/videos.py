@@ -1,7 +1,7 @@
 """Video files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
@@ -13,8 +13,10 @@ import cv2
 import numpy as np
 
 from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.pixels import Pixels, check_size
-from suplid_ros.recordings.frames import SECOND, Frame, Recording
+from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts")
@@ -41,7 +43,7 @@ class Video(Recording):
                 "cut off before its index was written; try another copy."
             ) from None
 
-    def all_frames(self) -> Iterator[Frame]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[Frame]:
         with self._opened() as container:
             stream = container.streams.video[0]
             period = 1 / float(stream.guessed_rate or 25)

@@ -1,8 +1,7 @@
 """The connected regions of a mask."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -33,7 +32,6 @@ class Region:
     score: float  # The highest inside it.
     on_road: bool
     pixels: NDArray[np.bool_] = field(repr=False, compare=False)  # Within the box.
-    id: int | None = None  # Lasts from frame to frame, once a Tracker has seen the region.
 
     @property
     def bottom_edge(self) -> NDArray[np.float64]:
@@ -42,30 +40,41 @@ class Region:
         rise = np.minimum(self.pixels[::-1].argmax(0), EDGE_RISE * height)
         return np.stack([x + np.arange(width), y + height - 0.5 - rise], 1)
 
-    def as_json(self) -> dict[str, Any]:
-        score = round(self.score, 3)
-        return {
-            "id": self.id,
-            "box": self.box,
-            "area": self.area,
-            "score": score,
-            "on_road": self.on_road,
-        }
+
+class Component(NamedTuple):
+    box: Box
+    pixels: NDArray[np.bool_]  # Within the box.
 
 
-def components(mask: NDArray[np.bool_]) -> Iterator[tuple[Box, NDArray[np.bool_]]]:
-    """Each 8-connected component's box, and its pixels within that box."""
-    # Masks are mostly empty, and labelling a whole frame would cost more than the GPU's work.
-    flagged = Box(*cv2.boundingRect(mask.view(np.uint8)))
-    if not flagged.width:
-        return
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8)[flagged.window])
-    for label in range(1, count):
-        box = Box(*stats[label, :4].tolist())
-        yield box._replace(x=box.x + flagged.x, y=box.y + flagged.y), labels[box.window] == label
+class Flagged:
+    """A mask and its 8-connected components, which are found once at most.
 
+    Takes the mask over, and erases from it the components of fewer than `min_area` pixels.
+    """
 
-def drop_specks(mask: NDArray[np.bool_], min_area: int) -> None:
-    for box, pixels in components(mask) if min_area > 1 else ():
-        if np.count_nonzero(pixels) < min_area:
-            mask[box.window] &= ~pixels
+    def __init__(self, mask: NDArray[np.bool_], min_area: int) -> None:
+        self.mask, self._min_area = mask, min_area
+        self._components = self._label() if min_area > 1 else None
+
+    @property
+    def components(self) -> list[Component]:
+        if self._components is None:
+            self._components = self._label()
+        return self._components
+
+    def _label(self) -> list[Component]:
+        # Masks are mostly empty, and labelling a whole frame would cost more than the GPU's work.
+        extent = Box(*cv2.boundingRect(self.mask.view(np.uint8)))
+        if not extent.width:
+            return []
+        part = self.mask[extent.window]
+        count, labels, stats, _ = cv2.connectedComponentsWithStats(part.view(np.uint8))
+        kept = []
+        for label in range(1, count):
+            box = Box(*stats[label, :4].tolist())
+            pixels = labels[box.window] == label
+            if stats[label, cv2.CC_STAT_AREA] < self._min_area:
+                part[box.window] &= ~pixels
+            else:
+                kept.append(Component(box._replace(x=box.x + extent.x, y=box.y + extent.y), pixels))
+        return kept

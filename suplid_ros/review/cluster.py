@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,27 +11,25 @@ from ray.exceptions import RayError, RayTaskError
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.detection.detector import Detector
-from suplid_ros.review.events import Outcome, find_events
-from suplid_ros.settings.commands import FrameRange
-from suplid_ros.settings.detector import Settings
+from suplid_ros.review.events import Outcome, ScanSettings, find_events
 
 RETRIES = 2  # Of a recording whose worker died.
 CPUS_PER_WORKER = 2
 
 
 class Scanner:
-    def __init__(self, settings: Settings, frame_range: FrameRange) -> None:
-        self._settings, self._frame_range = settings, frame_range
+    def __init__(self, settings: ScanSettings) -> None:
+        self._settings = settings
         self._detector: Detector | None = None
 
     def scan(self, path: Path, name: str) -> Outcome:
         # Built here and not above, so that its errors reach the driver as themselves.
-        self._detector = self._detector or Detector(**self._settings.values())
-        return find_events(path, name, self._detector, self._frame_range)
+        self._detector = self._detector or Detector(self._settings.detector)
+        return find_events(path, name, self._detector, self._settings)
 
 
 def scan_on_cluster(
-    address: str, jobs: dict[str, Path], settings: Settings, frame_range: FrameRange
+    address: str, jobs: dict[str, Path], settings: ScanSettings
 ) -> Iterator[Outcome]:
     """Outcomes as they finish. Every machine must see the files at the same paths."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -40,27 +39,24 @@ def scan_on_cluster(
         raise SuplidError(
             f"No Ray cluster answers at {address}: {error} Start one with `ray start --head`."
         ) from None
+    # Workers do not share our working directory.
+    settings = replace(settings, detector=settings.detector.changed(**settings.detector.paths()))
     try:
-        yield from _deal_out(
-            list(jobs.items())[::-1],
-            _scanners(len(jobs), _with_absolute_paths(settings), frame_range),
-        )
+        yield from _deal_out(list(jobs.items())[::-1], _scanners(len(jobs), settings))
     finally:
         ray.shutdown()
 
 
-def _scanners(most: int, settings: Settings, frame_range: FrameRange) -> list[Any]:
+def _scanners(most: int, settings: ScanSettings) -> list[Any]:
     resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
     gpus, cpus = int(resources.get("GPU", 0)), int(resources.get("CPU", 0))
-    if gpus and settings.device != "cpu":
+    if gpus and settings.detector.device != "cpu":
         count, needs = gpus, {"num_gpus": 1, "num_cpus": min(CPUS_PER_WORKER, cpus // gpus)}
     else:
         count, needs = max(1, cpus // CPUS_PER_WORKER), {"num_cpus": min(CPUS_PER_WORKER, cpus)}
     scanner: Any = ray.remote(Scanner)
     options = {"max_restarts": -1, "max_task_retries": RETRIES, **needs}
-    return [
-        scanner.options(**options).remote(settings, frame_range) for _ in range(min(count, most))
-    ]
+    return [scanner.options(**options).remote(settings) for _ in range(min(count, most))]
 
 
 def _deal_out(waiting: list[tuple[str, Path]], idle: list[Any]) -> Iterator[Outcome]:
@@ -81,18 +77,3 @@ def _deal_out(waiting: list[tuple[str, Path]], idle: list[Any]) -> Iterator[Outc
                 name,
                 problems=[f"Its worker failed ({type(error).__name__}). Scan it alone to see why."],
             )
-
-
-def _with_absolute_paths(settings: Settings) -> Settings:
-    """Workers do not share our working directory."""
-    paths = {
-        name: getattr(settings, name)
-        for name in ("coreset_file", "model", "backbone", "ignore_mask")
-    }
-    return settings.changed(
-        **{
-            name: Path(path).resolve()
-            for name, path in paths.items()
-            if path and Path(path).exists()
-        }
-    )

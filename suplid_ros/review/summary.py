@@ -1,14 +1,15 @@
 """What is remembered of a recording as it streams past."""
 
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from suplid_ros.base.errors import BadFrame, SuplidError
-from suplid_ros.detection.result import Result
 from suplid_ros.images.codecs import encode_jpeg
 from suplid_ros.images.pixels import thumbnail
 from suplid_ros.recordings.frames import Frame, Recording
 from suplid_ros.recordings.photos import Photos
+from suplid_ros.stream.observation import Observation
 
 MOMENTS = 12
 MOMENT_SECONDS = 2.0  # Frames nearer than this count as one moment.
@@ -21,6 +22,7 @@ class Moment:
     seconds: float
     score: float
     regions: int
+    range: float | None  # To the nearest of them.
     jpeg: bytes
 
 
@@ -33,13 +35,13 @@ class FrameCounts:
         self.stopped_early = False
         self._first_failure = ""
 
-    def add(self, frame: Frame, result: Result | BadFrame) -> None:
-        if isinstance(result, BadFrame):
+    def add(self, frame: Frame, outcome: Observation | BadFrame) -> None:
+        if isinstance(outcome, BadFrame):
             self.unscored += 1
-            self._first_failure = self._first_failure or f"Frame {frame.name}: {result}"
+            self._first_failure = self._first_failure or f"Frame {frame.name}: {outcome}"
         else:
             self.scored += 1
-            self.flagged += bool(result.regions)
+            self.flagged += bool(outcome.sightings)
 
     def require_a_frame(self) -> None:
         if not self.scored:
@@ -65,12 +67,16 @@ class Summary(FrameCounts):
         self.moments: list[Moment] = []
         self._apart = 0 if isinstance(recording, Photos) else MOMENT_SECONDS
 
-    def add(self, frame: Frame, result: Result | BadFrame) -> None:
-        super().add(frame, result)
+    def add(self, frame: Frame, outcome: Observation | BadFrame) -> None:
+        super().add(frame, outcome)
         self.seconds.append(frame.seconds)
-        self.peaks.append(float("nan") if isinstance(result, BadFrame) else result.peak)
-        if isinstance(result, BadFrame):
-            return
+        self.peaks.append(float("nan") if isinstance(outcome, BadFrame) else outcome.result.peak)
+        if isinstance(outcome, Observation):
+            self._consider(frame, outcome)
+
+    def _consider(self, frame: Frame, observation: Observation) -> None:
+        """Keep the frame if it beats the moments close to it, or else the weakest of them all."""
+        result = observation.result
         close = [
             moment for moment in self.moments if abs(moment.seconds - frame.seconds) < self._apart
         ]
@@ -80,8 +86,13 @@ class Summary(FrameCounts):
                 frame.name,
                 frame.seconds,
                 result.peak,
-                len(result.regions),
+                len(observation.sightings),
+                nearest(sighting.range for sighting in observation.sightings),
                 encode_jpeg(thumbnail(result.overlay, PICTURE_SIDE)),
             )
             kept = [other for other in self.moments if other not in rivals]
             self.moments = sorted([*kept, moment], key=lambda other: -other.score)
+
+
+def nearest(ranges: Iterable[float | None]) -> float | None:
+    return min((metres for metres in ranges if metres is not None), default=None)

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from suplid_ros.images.messages import COMPRESSED_IMAGE, IMAGE
-from suplid_ros.images.topic_names import camera_info_topic, compressed_topic, raw_topic
+from suplid_ros.images.topic_names import TF_STATIC, camera_info_topic, compressed_topic, raw_topic
+from suplid_ros.ros import tf
 from suplid_ros.settings.node import NodeSettings
+from suplid_ros.stream.geometry import Rig
 
 
 class Route(NamedTuple):
@@ -20,13 +23,18 @@ class Route(NamedTuple):
     latched: bool = False
 
 
+class Delivery(NamedTuple):
+    route: Route
+    header: Any
+
+
 class Follower:
     """One subscription, which can move to another route without losing or repeating a message."""
 
-    def __init__(self, node: Node, callback: Callable[[Any], None]) -> None:
-        self._node, self._callback = node, callback
+    def __init__(self, node: Node, callback: Callable[[Any], None], group: CallbackGroup) -> None:
+        self._node, self._callback, self._group = node, callback, group
         self._subscriptions: dict[Route, Any] = {}
-        self._last: tuple[Route, Any] | None = None
+        self._last: Delivery | None = None
         self.route: Route | None = None
 
     def follow(self, route: Route) -> None:
@@ -45,37 +53,49 @@ class Follower:
         )
         receive = partial(self._receive, route)
         self._subscriptions[route] = self._node.create_subscription(
-            route.type, route.topic, receive, qos
+            route.type, route.topic, receive, qos, callback_group=self._group
         )
         self.route = route
 
     def close(self, keep: Route | None = None) -> None:
-        for route in [route for route in self._subscriptions if route != keep]:
-            self._node.destroy_subscription(self._subscriptions.pop(route))
+        for route in [route for route in list(self._subscriptions) if route != keep]:
+            # Deactivation may be closing the same one from another thread.
+            if subscription := self._subscriptions.pop(route, None):
+                self._node.destroy_subscription(subscription)
 
     def _receive(self, route: Route, message: Any) -> None:
         repeated = False
         if route == self.route and len(self._subscriptions) > 1:
-            repeated = self._last == (route._replace(reliable=False), message.header)
+            repeated = self._last == Delivery(route._replace(reliable=False), message.header)
             self.close(keep=route)
-        self._last = route, message.header
+        self._last = Delivery(route, message.header)
         if not repeated:
             self._callback(message)
 
 
 class Camera:
-    """Hands each frame to `on_frame`, and keeps the latest camera_info."""
+    """Hands each frame to `on_frame`, and camera_info and tf to its `rig`."""
 
-    def __init__(self, node: Node, on_frame: Callable[[Any], None]) -> None:
+    def __init__(self, node: Node, on_frame: Callable[[Any], None], group: CallbackGroup) -> None:
         self._node = node
         # Resolved first, so that remapping `image` moves the topics derived from it too.
         self._image = node.resolve_topic_name("image")
         self._info_topic = node.resolve_topic_name("camera_info")
         if self._info_topic == node.resolve_topic_name("camera_info", only_expand=True):
             self._info_topic = camera_info_topic(self._image)
-        self._frames = Follower(node, on_frame)
-        self._infos = Follower(node, self._keep_info)
-        self.info: CameraInfo | None = None
+        self.rig = Rig()
+        self._frames = Follower(node, on_frame, group)
+        self._infos = Follower(node, self.rig.add_camera_info, group)
+        self._transforms = [
+            node.create_subscription(
+                tf.message_type(),
+                topic,
+                partial(self.rig.add_transforms, static=topic == TF_STATIC),
+                qos,
+                callback_group=group,
+            )
+            for topic, qos in (tf.QOS.items() if tf.INSTALLED else ())
+        ]
 
     @property
     def topic(self) -> str:
@@ -113,9 +133,8 @@ class Camera:
     def close(self) -> None:
         self._frames.close()
         self._infos.close()
-
-    def _keep_info(self, info: CameraInfo) -> None:
-        self.info = info
+        for subscription in self._transforms:
+            self._node.destroy_subscription(subscription)
 
     def _offers(self, topic: str) -> list[QoSProfile]:
         return [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]

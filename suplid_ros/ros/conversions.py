@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Vector3
-from sensor_msgs.msg import Image, PointCloud2, PointField
+from sensor_msgs.msg import CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from suplid_ros.recordings.frames import SECOND, Frame
-from suplid_ros.stream.ground import Points
+from suplid_ros.base.stamps import SECOND
+from suplid_ros.images.bodies import Body, ImageBody, image_body
+from suplid_ros.images.messages import COMPRESSED_IMAGE, IMAGE
+from suplid_ros.recordings.frames import Frame
+from suplid_ros.stream.geometry import Place
+from suplid_ros.stream.lens import Points
 
 MARKER_POINTS = 48
+IMAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
 
 
 def to_time(nanoseconds: int) -> Time:
@@ -27,12 +32,14 @@ def to_data(buffer: Any) -> "array.array[int]":
     return data
 
 
-def to_image(frame: Frame) -> Image:
-    rgb = frame.decode()
-    height, width = rgb.shape[:2]
+def to_image(header: Header, body: Body) -> Image | CompressedImage:
+    kind = Image if isinstance(body, ImageBody) else CompressedImage
+    return kind(header=header, **body._asdict() | {"data": to_data(body.data)})
+
+
+def frame_to_image(frame: Frame) -> Image:
     header = Header(stamp=to_time(frame.stamp), frame_id=frame.frame_id)
-    size = {"height": height, "width": width, "step": 3 * width}
-    return Image(header=header, encoding="rgb8", data=to_data(rgb.tobytes()), **size)
+    return to_image(header, image_body(frame.decode(), "rgb8"))
 
 
 def to_cloud(header: Header, points: Points) -> PointCloud2:
@@ -52,10 +59,11 @@ def to_cloud(header: Header, points: Points) -> PointCloud2:
     )
 
 
-def to_markers(header: Header, obstacles: dict[int, tuple[Points, float]]) -> MarkerArray:
+def to_markers(header: Header, obstacles: dict[int, Place]) -> MarkerArray:
     """Each obstacle's points and a label with its range, in place of the last frame's."""
     markers = [Marker(header=header, action=Marker.DELETEALL)]
-    for id, (points, distance) in obstacles.items():
+    for id, place in obstacles.items():
+        points = place.points
         few = [
             Point(x=x, y=y, z=z) for x, y, z in points[:: 1 + len(points) // MARKER_POINTS].tolist()
         ]
@@ -65,7 +73,11 @@ def to_markers(header: Header, obstacles: dict[int, tuple[Points, float]]) -> Ma
             ColorRGBA(r=1.0, g=0.15, b=0.15, a=1.0),
         )
         label = Marker(
-            header=header, ns="range", id=id, type=Marker.TEXT_VIEW_FACING, text=f"{distance:.1f}m"
+            header=header,
+            ns="range",
+            id=id,
+            type=Marker.TEXT_VIEW_FACING,
+            text=f"{place.range:.1f}m",
         )
         x, y, z = np.median(points, 0).tolist()
         label.pose.position = Point(x=x, y=y - 0.8, z=z)

@@ -2,49 +2,84 @@
 
 import statistics
 import time
-from collections import Counter, deque
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from suplid_ros.base.errors import BadFrame, explained
 from suplid_ros.settings.node import NodeSettings
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 WINDOW = 3.0  # Seconds that a late or failed frame stays in the verdict.
-COUNTS = ("received", "scored", "skipped", "bad", "failed")
+
+
+@dataclass
+class Counts:
+    """Every frame that is received ends in one of the others."""
+
+    received: int = 0
+    scored: int = 0
+    skipped: int = 0  # A newer one came before its turn.
+    unheard: int = 0  # Nobody was listening to any output.
+    bad: int = 0  # It could not be read.
+    failed: int = 0
+
+
+class Finished(NamedTuple):
+    at: float
+    latency: float
+
+
+class Failure(NamedTuple):
+    at: float
+    reason: str
+
+
+class Verdict(NamedTuple):
+    level: bytes
+    message: str
 
 
 class Diagnostics:
     """Counts frames and judges the last few seconds, on the steady clock."""
 
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
+        self.counts = Counts()
         self.last_arrival: float | None = None
         self.working_since: float | None = None  # The arrival of the frame in hand.
-        self._finished: deque[tuple[float, float]] = deque(maxlen=4096)  # When, and its latency.
-        self._failure = (-float("inf"), "")
+        self._finished: deque[Finished] = deque(maxlen=4096)
+        self._failure = Failure(-float("inf"), "")
 
     def received(self, pushed_out_another: bool) -> None:
         self.last_arrival = time.monotonic()
-        self.counts["received"] += 1
-        self.counts["skipped"] += pushed_out_another
+        self.counts.received += 1
+        self.counts.skipped += pushed_out_another
 
     def scored(self, arrival: float) -> None:
         now = time.monotonic()
-        self.counts["scored"] += 1
-        self._finished.append((now, now - arrival))
+        self.counts.scored += 1
+        self._finished.append(Finished(now, now - arrival))
 
-    def lost(self, count: str, reason: str) -> None:
-        self.counts[count] += 1
-        self._failure = (time.monotonic(), reason)
+    def lost(self, error: Exception) -> None:
+        if isinstance(error, BadFrame):
+            self.counts.bad += 1
+        else:
+            self.counts.failed += 1
+        self._failure = Failure(time.monotonic(), explained(error))
 
-    def status(self, topic: str, settings: NodeSettings, device: str) -> DiagnosticStatus:
+    def status(
+        self, topic: str, settings: NodeSettings, device: str, listeners: list[str]
+    ) -> DiagnosticStatus:
         now = time.monotonic()
         latencies = [latency for end, latency in self._finished.copy() if end > now - WINDOW]
-        level, message = self._verdict(now, latencies, topic, settings)
+        level, message = self._verdict(now, latencies, topic, settings, bool(listeners))
         values = {
             "rate_hz": f"{len(latencies) / WINDOW:.1f}",
             "latency_ms": f"{1000 * statistics.median(latencies):.1f}" if latencies else "",
-            **{f"{count}_frames": str(self.counts[count]) for count in COUNTS},
+            **{f"{name}_frames": str(count) for name, count in vars(self.counts).items()},
+            "listeners": " ".join(listeners),
             "topic": topic,
             "device": device,
         }
@@ -52,18 +87,27 @@ class Diagnostics:
         return DiagnosticStatus(level=level, message=message, hardware_id=device, values=pairs)
 
     def _verdict(
-        self, now: float, latencies: list[float], topic: str, settings: NodeSettings
-    ) -> tuple[bytes, str]:
+        self, now: float, latencies: list[float], topic: str, settings: NodeSettings, heard: bool
+    ) -> Verdict:
         if self.last_arrival is None:
-            return WARN, f"Waiting for images on {topic}."
+            return Verdict(WARN, f"Waiting for images on {topic}.")
         if now - self.last_arrival > settings.input_timeout:
-            return ERROR, f"No images on {topic} for {now - self.last_arrival:.0f} s."
+            return Verdict(ERROR, f"No images on {topic} for {now - self.last_arrival:.0f} s.")
         failed_at, reason = self._failure
-        if failed_at > (self._finished[-1][0] if self._finished else -float("inf")):
-            return ERROR, reason
+        if failed_at > (self._finished[-1].at if self._finished else -float("inf")):
+            return Verdict(ERROR, reason)
         if failed_at > now - WINDOW:
-            return WARN, f"A recent frame was lost: {reason}"
+            return Verdict(WARN, f"A recent frame was lost: {reason}")
         slowest = max([*latencies, now - (self.working_since or now)])
         if slowest > settings.late_after:
-            return WARN, f"Frames are late: up to {1000 * slowest:.0f} ms from arrival to output."
-        return OK, "Scoring." if latencies else "Receiving images."
+            return Verdict(
+                WARN, f"Frames are late: up to {1000 * slowest:.0f} ms from arrival to output."
+            )
+        if not heard:
+            return Verdict(OK, "Nobody listens to an output, so frames are not scored.")
+        return Verdict(OK, "Scoring." if latencies else "Receiving images.")
+
+
+def status_name(node_name: str) -> str:
+    """From the node's fully qualified name."""
+    return f"{node_name}: detector"

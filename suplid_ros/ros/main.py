@@ -73,32 +73,33 @@ class NodeProcess:
 
     def _start_and_spin(self) -> int:
         import rclpy
-        from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
         from rclpy.utilities import remove_ros_args
 
         cameras = _parse(remove_ros_args()[1:]).cameras
+        from suplid_ros.ros.executor import NodeExecutor
         from suplid_ros.ros.node import SUCCESS, SuplidNode
 
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        self._executor = SingleThreadedExecutor()
+        self._executor = NodeExecutor(self._log_error)
         for camera in cameras or [None]:
             remap = ["--ros-args", "-r", f"__ns:=/{camera.strip('/')}"] if camera else []
             self._nodes.append(SuplidNode(cli_args=remap))
             self._executor.add_node(self._nodes[-1])
         _log_through(self._nodes[0].get_logger())
         for node in self._nodes:
-            if node.node_settings.autostart:
+            if node.settings.node.autostart:
                 if node.trigger_configure() != SUCCESS:
                     return 1
                 node.trigger_activate()
         while not self._leaving:
-            try:
-                self._executor.spin_once()
-            except Exception as error:  # Such as a request for a transition that does not exist.
-                if not self._leaving:
-                    self._nodes[0].get_logger().error(str(error), throttle_duration_sec=1.0)
+            self._executor.spin_once()
         return 0
+
+    def _log_error(self, error: BaseException) -> None:
+        """Such as a request for a transition that does not exist."""
+        if not self._leaving:
+            self._nodes[0].get_logger().error(str(error), throttle_duration_sec=1.0)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

@@ -1,27 +1,25 @@
-"""The settings tables as ROS parameters."""
+"""The settings as ROS parameters."""
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from suplid_ros.settings.detector import Settings
-from suplid_ros.settings.node import NodeSettings
+from suplid_ros.settings.node import PARAMETERS, Parameters
 from suplid_ros.settings.schema import Setting, refuse_misspelt
 
-ROWS = {row.name: row for table in (Settings, NodeSettings) for row in table.rows()}
+ROWS = {row.name: row for row in PARAMETERS}
 
 
-def declare_parameters(node: Node) -> tuple[Settings, NodeSettings]:
+def declare_parameters(node: Node) -> Parameters:
     """Declare every setting, and return the values that the node was started with."""
     # rclpy has no public list of these, and drops a misspelt one in silence.
     given = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
     for name in given:
         if name not in ROWS and not node.has_parameter(name):
             _reject_stranger(node, name)
-    tables = Settings.pick(given), NodeSettings.pick(given)
-    for table in tables:
-        for name, value in table.values().items():
-            node.declare_parameter(name, value, _descriptor(ROWS[name]), ignore_override=True)
-    return tables
+    parameters = Parameters.pick(given)
+    for name, value in parameters.values().items():
+        node.declare_parameter(name, value, _descriptor(ROWS[name]), ignore_override=True)
+    return parameters
 
 
 def _reject_stranger(node: Node, name: str) -> None:

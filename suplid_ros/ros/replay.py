@@ -2,9 +2,9 @@
 
 import logging
 import time
-from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
+import rclpy
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -12,20 +12,34 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.messages import IMAGE
 from suplid_ros.images.topic_names import camera_info_topic, compressed_topic, raw_topic
 from suplid_ros.recordings.bags.camera import BagCamera
-from suplid_ros.recordings.frames import SECOND, Recording
+from suplid_ros.recordings.frames import Recording
+from suplid_ros.recordings.records import CAMERA_INFO, CLOCK, Topic
+from suplid_ros.ros import tf
 from suplid_ros.ros.conversions import to_time
+from suplid_ros.ros.peer import ANY, Peer
 from suplid_ros.ros.session import ros_node
-from suplid_ros.ros.timeline import CAMERA, timeline
+from suplid_ros.ros.timeline import timeline
+from suplid_ros.settings.commands import PlaybackSettings
 
 log = logging.getLogger(__name__)
 
 QOS = QoSProfile(depth=10)
-STATIC_TF_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Many bags hold just one camera_info, which a node that is slow to subscribe must still get.
+INFO_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 CLOCK_PERIOD = 0.02  # Seconds between ticks of /clock.
-SETTLE = 0.3  # Seconds for a subscriber that we can see to see us too.
+SETTLE = 0.3  # Seconds for the other end to act on what it has just been sent.
+UPGRADE = 1.0  # Seconds that a best-effort subscriber is given to turn reliable.
+
+
+class Origin(NamedTuple):
+    """One moment, on the steady clock and on the recording's."""
+
+    steady: float
+    recorded: int
 
 
 class Player:
@@ -39,13 +53,13 @@ class Player:
         else:
             self.camera = node.create_publisher(Image, raw_topic(image), QOS)
         self._clock = node.create_publisher(Clock, "/clock", QOS)
-        self._forwarded = (
-            self._companions(recording, image) if isinstance(recording, BagCamera) else {}
-        )
+        self.forwarded = self._companions(image)
+        self._ticks = not any(topic.type == CLOCK for topic in self.forwarded)
         self._next_tick = 0.0
+        self._has_played = False
 
-    def wait_for_listener(self, node_name: str = "") -> None:
-        """Until that node, or else any, subscribes to the camera."""
+    def wait_for_subscriber(self, node_name: str = "") -> str:
+        """Until that node, or else any, subscribes to the camera. Returns its full name."""
         log.info(
             "Waiting for %s to subscribe to %s.", node_name or "a node", self.camera.topic_name
         )
@@ -59,21 +73,32 @@ class Player:
                 reliable = any(
                     info.qos_profile.reliability == ReliabilityPolicy.RELIABLE for info in found
                 )
-                if reliable or time.monotonic() > first_seen + 1:
-                    break
+                if reliable or time.monotonic() > first_seen + UPGRADE:
+                    return f"{found[0].node_namespace.rstrip('/')}/{found[0].node_name}"
             time.sleep(0.02)
-        time.sleep(SETTLE)
+
+    def wait_for_listener(self, node_name: str, output: str) -> None:
+        """Until someone listens to that output of our node, which scores no frame before then."""
+        topic = f"{node_name}/{'mask' if output == ANY else output}"
+        which = f"an output, such as {topic}" if output == ANY else topic
+        log.info("Waiting for a listener on %s. RViz or `ros2 bag record` will do.", which)
+        peer = Peer(self._node, node_name)
+        while not peer.has_listener(output):
+            rclpy.spin_once(self._node, timeout_sec=0.1)
+        self._node.destroy_subscription(peer.subscription)
 
     def play(self, rate: float) -> int:
         """Play once through, and return the number of frames sent."""
-        origin: tuple[float, int] | None = None
-        frames = 0
-        for event in timeline(self._recording, self._forwarded):
-            if event.time is not None:
-                origin = origin or (time.monotonic(), event.time)
-                self._wait_until(event.time, origin, rate)
-            self._forwarded.get(event.topic, self.camera).publish(event.message)
-            frames += event.topic == CAMERA
+        origin, frames = None, 0
+        for cue in timeline(self._recording, self.forwarded):
+            if cue.time is not None:
+                if not self._has_played:  # So that the geometry is there before the first frame.
+                    time.sleep(SETTLE)
+                    self._has_played = True
+                origin = origin or Origin(time.monotonic(), cue.time)
+                self._wait_until(cue.time, origin, rate)
+            (self.forwarded[cue.topic] if cue.topic else self.camera).publish(cue.message)
+            frames += cue.topic is None
         return frames
 
     def finish(self) -> None:
@@ -81,45 +106,53 @@ class Player:
         self.camera.wait_for_all_acked(Duration(seconds=2))
         time.sleep(SETTLE)
 
-    def _wait_until(self, moment: int, origin: tuple[float, int], rate: float) -> None:
-        due = origin[0] + (moment - origin[1]) / SECOND / rate
+    def _wait_until(self, moment: int, origin: Origin, rate: float) -> None:
+        due = origin.steady + (moment - origin.recorded) / SECOND / rate
         while True:
             now = time.monotonic()
-            if now >= self._next_tick and "/clock" not in self._forwarded:
+            if self._ticks and now >= self._next_tick:
                 self._next_tick = now + CLOCK_PERIOD
-                reached = min(moment, origin[1] + round((now - origin[0]) * rate * SECOND))
+                reached = min(
+                    moment, origin.recorded + round((now - origin.steady) * rate * SECOND)
+                )
                 self._clock.publish(Clock(clock=to_time(reached)))
             if now >= due:
                 return
             time.sleep(min(due - now, CLOCK_PERIOD))
 
-    def _companions(self, recording: BagCamera, image: str) -> dict[str, Any]:
+    def _companions(self, image: str) -> dict[Topic, Any]:
         """A publisher for each other topic that the bag has and the node may need."""
-        recorded = {topic.name for topic, count in recording.bag.topics.items() if count}
-        publishers = {"/clock": self._clock} if "/clock" in recorded else {}
-        if (info := camera_info_topic(recording.topic.name)) in recorded:
-            publishers[info] = self._node.create_publisher(
-                CameraInfo, camera_info_topic(image), QOS
-            )
-        for topic, qos in (("/tf", QoSProfile(depth=100)), ("/tf_static", STATIC_TF_QOS)):
-            if topic in recorded and find_spec("tf2_msgs"):
-                from tf2_msgs.msg import TFMessage
-
-                publishers[topic] = self._node.create_publisher(TFMessage, topic, qos)
-            elif topic in recorded:
-                log.warning("%s is left out, because tf2_msgs is not installed.", topic)
+        publishers = {}
+        for topic in self._recording.companions:
+            name = topic.absolute_name
+            if topic.type == CLOCK:
+                publishers[topic] = self._clock
+            elif topic.type == CAMERA_INFO:
+                publishers[topic] = self._node.create_publisher(
+                    CameraInfo, camera_info_topic(image), INFO_QOS
+                )
+            elif tf.INSTALLED:
+                publishers[topic] = self._node.create_publisher(
+                    tf.message_type(), name, tf.QOS[name]
+                )
+            else:
+                log.warning("%s is left out, because tf2_msgs is not installed.", name)
         return publishers
 
 
-def replay(
-    recording: Recording, rate: float, loop: bool, listener: str, ros_arguments: list[str]
+def play(
+    recording: Recording, settings: PlaybackSettings, loop: bool, ros_arguments: list[str]
 ) -> None:
     with ros_node("suplid_replay", ros_arguments) as node:
         player = Player(node, recording)
-        player.wait_for_listener(listener)
+        subscriber = player.wait_for_subscriber(settings.wait_for)
+        if settings.listener != "none":
+            player.wait_for_listener(subscriber, settings.listener)
         log.info("Playing %s.", recording.path)
-        while (frames := player.play(rate)) and loop:
-            time.sleep(0.1 / rate)  # Or a single photo would be sent as fast as it can be read.
+        while (frames := player.play(settings.rate)) and loop:
+            time.sleep(
+                0.1 / settings.rate
+            )  # Or a single photo would be sent as fast as it is read.
         if not frames:
             raise SuplidError(f"{recording.path} has no readable frame in that range.")
         player.finish()

@@ -12,14 +12,14 @@ from vision_msgs.msg import (
 )
 
 from suplid_ros.detection.result import HEATMAP_TOP
-from suplid_ros.regions.components import Region
+from suplid_ros.stream.observation import Sighting
 
 __all__ = ["Detection2DArray", "LabelInfo", "to_detections", "to_label_info"]
 
 
-def to_detections(header: Header, regions: list[Region]) -> Detection2DArray:
+def to_detections(header: Header, sightings: list[Sighting]) -> Detection2DArray:
     return Detection2DArray(
-        header=header, detections=[_detection(header, region) for region in regions]
+        header=header, detections=[_detection(header, sighting) for sighting in sightings]
     )
 
 
@@ -31,11 +31,11 @@ def to_label_info(header: Header, class_names: Sequence[str]) -> LabelInfo:
     return LabelInfo(header=header, class_map=classes)
 
 
-def _detection(header: Header, region: Region) -> Detection2D:
-    guess = ObjectHypothesisWithPose()
+def _detection(header: Header, sighting: Sighting) -> Detection2D:
+    region, guess = sighting.region, ObjectHypothesisWithPose()
     guess.hypothesis.class_id = "anomaly_on_road" if region.on_road else "anomaly"
     guess.hypothesis.score = min(max(region.score / HEATMAP_TOP, 0.0), 1.0)  # It must be 0 to 1.
-    detection = Detection2D(header=header, id=str(region.id), results=[guess])
+    detection = Detection2D(header=header, id=str(sighting.id), results=[guess])
     x, y, width, height = map(float, region.box)
     centre = detection.bbox.center.position
     centre.x, centre.y = x + width / 2, y + height / 2

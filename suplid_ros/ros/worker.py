@@ -3,7 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Job(NamedTuple):
+    frame: Any
+    arrival: float
 
 
 class Worker:
@@ -14,7 +19,7 @@ class Worker:
 
     def __init__(self, work: Callable[[Any, float], None], max_rate: Callable[[], float]) -> None:
         self._work, self._max_rate = work, max_rate
-        self._newest: tuple[Any, float] | None = None
+        self._newest: Job | None = None
         self._stopped = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="suplid-worker", daemon=True)
@@ -23,24 +28,26 @@ class Worker:
     def offer(self, frame: Any) -> bool:
         """Returns whether this pushed out a frame that was still waiting."""
         with self._changed:
-            dropped, self._newest = self._newest is not None, (frame, time.monotonic())
+            dropped, self._newest = self._newest is not None, Job(frame, time.monotonic())
             self._changed.notify()
         return dropped
 
     def stop(self) -> None:
-        """Returns once the frame in hand is finished."""
+        """Returns at once. The frame in hand is finished, and no other is started."""
         with self._changed:
             self._stopped = True
             self._changed.notify()
-        self._thread.join()
+
+    def join(self, seconds: float) -> None:
+        self._thread.join(seconds)
 
     def _run(self) -> None:
         started = -float("inf")
         while (job := self._take(started)) is not None:
             started = time.monotonic()
-            self._work(*job)
+            self._work(job.frame, job.arrival)
 
-    def _take(self, last_start: float) -> tuple[Any, float] | None:
+    def _take(self, last_start: float) -> Job | None:
         with self._changed:
             while not self._stopped:
                 rate = self._max_rate()

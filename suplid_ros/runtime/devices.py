@@ -31,7 +31,12 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 @cache
 def cpu_has_bfloat16() -> bool:
     # Elsewhere bfloat16 is emulated, and several times slower than float32.
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
+    # The chip must have the instructions, and ONEDNN_MAX_CPU_ISA must not rule them out.
+    return bool(
+        torch.backends.mkldnn.is_available()
+        and torch.cpu._is_avx512_bf16_supported()
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
 
 
 def release_memory() -> None:

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
+from suplid_ros.images.pixels import Size
 from suplid_ros.scoring.kernels import has_twin
-from suplid_ros.scoring.resampling import Size, resize
+from suplid_ros.scoring.resampling import resize
 
 
 @has_twin

@@ -8,31 +8,33 @@ from torch import Tensor
 
 
 def energy(logits: Tensor) -> Tensor:
-    """log sum exp of the logits (Liu et al., 2020)."""
+    """S = log sum(exp(logit)), over the classes (Liu et al., 2020)."""
     return logits.logsumexp(0)
 
 
 def msp(logits: Tensor) -> Tensor:
-    """The largest softmax probability."""
+    """S = max(p), the largest of the softmax probabilities p."""
     return (max_logit(logits) - energy(logits)).exp()
 
 
 def max_logit(logits: Tensor) -> Tensor:
+    """S = max(logit)."""
     return logits.amax(0)
 
 
 def kl(logits: Tensor) -> Tensor:
-    """Minus the mean log-softmax: KL(uniform || softmax), up to a constant."""
+    """S = -mean(log p), which is KL(uniform || p) up to a constant."""
     return energy(logits) - logits.mean(0)
 
 
 def entropy(logits: Tensor) -> Tensor:
-    """One minus the softmax's entropy as a share of log C."""
+    """S = 1 + sum(p log p) / log C: one minus the entropy, as a share of its highest value."""
     logs = logits.log_softmax(0)
     return 1 + (logs.exp() * logs).sum(0) / math.log(max(len(logits), 2))
 
 
 def none(logits: Tensor) -> Tensor:
+    """S = 1, which leaves the score to the coreset alone."""
     return torch.ones_like(logits[0])
 
 

@@ -1,6 +1,6 @@
 """Combine the confidence S with the geometry of the coreset into an anomaly score.
 
-SupLID is Udayangani et al., 2025. docs/method.md has each formula.
+SupLID is Udayangani et al., 2025, https://arxiv.org/abs/2511.18816.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,18 @@ Measure = Callable[[Tensor], Tensor]
 def make_measure(
     guidance: str, rows: Tensor, labels: Tensor, weights: Tensor, energies: Tensor, k: int
 ) -> Measure:
-    """The function that takes unit embeddings to this guidance's D."""
+    """The function that takes each unit embedding z to this guidance's measure D.
+
+    With c for a coreset row, w for its weight and e for its energy, D is:
+
+        direct       the LID of z among its k nearest c
+        weighted     the LID of z among the w c, over ranks 2 to k + 1
+        distance     the mean distance from z to the w c, over those ranks
+        knn          the mean of the k largest z . c
+        nnguide      the mean of the k largest z . (e c)
+        mahalanobis  the least Mahalanobis distance from z to a class's mean
+        none         1
+    """
     if guidance == "direct":
         return Search.by_distance(rows, None, k, "lid")
     if guidance == "weighted":
@@ -42,7 +53,13 @@ def make_measure(
 def anomaly_score(
     measured: Tensor, confidence: Tensor, guidance: str, confidence_name: str
 ) -> Tensor:
-    """Higher is more anomalous."""
+    """Combine the measure D and the confidence S, so that higher is more anomalous.
+
+    direct, mahalanobis               log D - 1.5 log S, with softplus on S if it is a logit
+    weighted, distance, knn, nnguide  -S D
+    weighted, with entropy            (1 - S) / D
+    none                              -S
+    """
     if guidance == "none":
         return -confidence
     if guidance in ("direct", "mahalanobis"):

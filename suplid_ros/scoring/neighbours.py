@@ -1,5 +1,6 @@
 """Statistics of each query's k nearest coreset rows, LID among them."""
 
+from functools import partial
 from typing import Literal
 
 import torch
@@ -34,7 +35,15 @@ class Search:
         self._rows = F.pad(rows.to(dtype), (0, 0, 0, -len(rows) % ALIGNMENT))
         # Nearer than rounding can tell apart counts as that near, which keeps the log finite.
         floor = -1e30 if statistic == "mean" else max(1e-6, torch.finfo(dtype).eps / 4)
-        self._details = gain, bias, k, statistic, skip_nearest, floor
+        self._summarise = partial(
+            summarise_nearest,
+            gain=gain,
+            bias=bias,
+            k=k,
+            statistic=statistic,
+            skip_nearest=skip_nearest,
+            floor=floor,
+        )
 
     @staticmethod
     def by_distance(
@@ -63,7 +72,7 @@ class Search:
         chunk = max(1, CHUNK.get(queries.device.type, CHUNK["cuda"]) // len(self._rows))
         parts = queries.to(self._rows.dtype).split(chunk)
         cosines = ((part @ self._rows.T)[:, : self._count] for part in parts)
-        return torch.cat([summarise_nearest(part, *self._details) for part in cosines])
+        return torch.cat([self._summarise(part) for part in cosines])
 
 
 @has_twin
@@ -92,9 +101,15 @@ def summarise_nearest(
 
 
 def lid(squared_distances: Tensor, skip_nearest: bool = False) -> Tensor:
-    """The maximum-likelihood LID, -k / sum(log(r_i / r_k)), from each row's r^2 in any order.
+    """The local intrinsic dimensionality about a point, from its neighbours' squared distances.
 
-    Amsaleg et al., 2015, https://doi.org/10.1145/2783258.2783405.
+        LID = -k / sum(log(r_i / r_k)), for i from 1 to k
+
+    r_i is the distance to the i-th nearest neighbour. A point far from all of them sees them at
+    about one distance, and so gets a high LID. Each row is one point's, in any order.
+
+    This is the maximum-likelihood estimate of Amsaleg et al., 2015,
+    https://doi.org/10.1145/2783258.2783405.
     """
     logs = (squared_distances.amax(1, keepdim=True) / squared_distances).log() / 2
     total = logs.sum(1) - skip_nearest * logs.amax(1)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from suplid_ros.scoring.kernels import has_twin
-from suplid_ros.scoring.resampling import Lines
+from suplid_ros.scoring.types import Line, Lines, Pooled
 
 
 def mean_by_label(planes: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -19,20 +19,16 @@ def mean_by_label(planes: Tensor, labels: Tensor, count: int) -> tuple[Tensor, T
 
 
 @has_twin
-def pool_grid(
-    features: Tensor, planes: Tensor, labels: Tensor, cell: int, lines: Lines
-) -> tuple[Tensor, Tensor, Tensor]:
+def pool_grid(features: Tensor, planes: Tensor, labels: Tensor, cell: int, lines: Lines) -> Pooled:
     """`pool` for grid superpixels, which stay within the 3 x 3 cells about their own."""
     rows, columns = labels.shape[0] // cell, labels.shape[1] // cell
     own = torch.arange(rows * columns, device=labels.device)
     corners = ((torch.stack([own // columns, own % columns]) - 1) * cell).clamp(min=0)
     means = _mean_features(features, labels, corners, 3 * cell, lines)
-    return means, *mean_by_label(planes, labels, len(own))
+    return Pooled(means, *mean_by_label(planes, labels, len(own)))
 
 
-def pool(
-    features: Tensor, planes: Tensor, labels: Tensor, count: int, lines: Lines
-) -> tuple[Tensor, Tensor, Tensor]:
+def pool(features: Tensor, planes: Tensor, labels: Tensor, count: int, lines: Lines) -> Pooled:
     """Each superpixel's mean of `features` and of `planes`, and its number of pixels.
 
     `features` is h x w x D. They count as upsampled along `lines` to the size of `labels`.
@@ -44,7 +40,7 @@ def pool(
     )
     reach = int((pixels - corners.gather(1, index)).max()) + 1
     means = _mean_features(features, labels, corners, reach, lines)
-    return means, *mean_by_label(planes, labels, count)
+    return Pooled(means, *mean_by_label(planes, labels, count))
 
 
 def _mean_features(
@@ -79,9 +75,8 @@ def _mean_features(
 
 
 def _sources(
-    size: int, cells: int, reach: int, line: tuple[float, float], device: torch.device
+    size: int, cells: int, reach: int, line: Line, device: torch.device
 ) -> tuple[Tensor, Tensor, int]:
     """On one axis: each pixel's feature cell, its share of the next, and the cells in `reach`."""
-    scale, offset = line
-    source = (torch.arange(size, device=device) * scale + offset).clamp(0, cells - 1)
-    return source.long(), source.frac(), min(math.ceil(reach * scale) + 2, cells + 1)
+    source = (torch.arange(size, device=device) * line.scale + line.offset).clamp(0, cells - 1)
+    return source.long(), source.frac(), min(math.ceil(reach * line.scale) + 2, cells + 1)

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from suplid_ros.images.pixels import Size
 from suplid_ros.scoring.kernels import has_twin
-from suplid_ros.scoring.resampling import Size
 
 REACH = 4  # In lattice cells, along each axis.
 TEMPERATURE = 0.06
@@ -18,7 +18,13 @@ BAND = 2**15  # Superpixels refined at once, which bounds the memory.
 
 
 def refine(
-    scores: Tensor, appearance: Tensor, colours: Tensor, sizes: Tensor, lattice: Size, rounds: int
+    scores: Tensor,
+    *,
+    appearance: Tensor,
+    colours: Tensor,
+    sizes: Tensor,
+    lattice: Size,
+    rounds: int,
 ) -> Tensor:
     """Replace each score, `rounds` times, by a mean over the superpixels within REACH.
 

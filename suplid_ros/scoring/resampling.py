@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-Size = tuple[int, int]  # height, width
-Lines = tuple[tuple[float, float], ...]
+from suplid_ros.images.pixels import Size
+from suplid_ros.scoring.types import Line, Lines
 
 
 def resize(planes: Tensor, size: Size, align_corners: bool = False) -> Tensor:
@@ -15,11 +15,14 @@ def resize(planes: Tensor, size: Size, align_corners: bool = False) -> Tensor:
 
 
 def source_lines(size: Size, source_size: Sequence[int], align_corners: bool) -> Lines:
-    """For each axis, (scale, offset) such that `resize` reads pixel i at scale * i + offset."""
-    sides = zip(size, source_size[:2], strict=True)
-    if align_corners:
-        return tuple(((source - 1) / max(side - 1, 1), 0.0) for side, source in sides)
-    return tuple((source / side, (source / side - 1) / 2) for side, source in sides)
+    """Where `resize` reads each pixel of a picture of `size` from."""
+
+    def line(side: int, source: int) -> Line:
+        if align_corners:
+            return Line((source - 1) / max(side - 1, 1), 0.0)
+        return Line(source / side, (source / side - 1) / 2)
+
+    return Lines(line(size[0], source_size[0]), line(size[1], source_size[1]))
 
 
 def smooth(planes: Tensor) -> Tensor:

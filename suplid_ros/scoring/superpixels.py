@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from suplid_ros.images.pixels import Size
 from suplid_ros.scoring.colour import resized_lab
-from suplid_ros.scoring.resampling import Size
 from suplid_ros.scoring.slic import slic
 
 PIXELS_PER_SUPERPIXEL = 200

@@ -65,6 +65,16 @@ class PlaybackSettings(SettingsGroup):
 
     rate: float = setting(1.0, "Speed, as a multiple of the recording's own.", (0.001, 1000))
     wait_for: str = setting("", "Start once the node of this name subscribes. Empty is any node.")
+    listener: str = setting(
+        "none",
+        "Then wait until someone listens to that node: to `any` output, or to its `overlay`.",
+        choices=("none", "any", "overlay"),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.listener != "none" and not self.wait_for:
+            raise SuplidError("listener needs the node's name. Add --wait-for suplid.")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Every setting that a user can give, with its default, range and meaning."""
+"""The detector's settings, each with its default, range and meaning."""
 
 import re
 from dataclasses import dataclass
@@ -9,24 +9,32 @@ from suplid_ros.settings.schema import SettingsGroup, setting
 MAX_SIDE = 8192
 CONFIDENCES = ("energy", "msp", "max_logit", "kl", "entropy")
 GUIDANCES = ("direct", "weighted", "distance", "knn", "nnguide", "mahalanobis", "none")
+# These say what to flag in a finished score map, so changing them rebuilds nothing.
+FLAGGING = {"threshold", "min_area", "ignore_mask", "road_polygon"}
 
 
 @dataclass(frozen=True)
 class Settings(SettingsGroup):
     """The detector's settings."""
 
-    k: int = setting(400, "Neighbours that the LID is estimated from.", (2, 10_000))
-    m: int = setting(400, "Coreset rows per class, up to the m of the file.", (1, 10_000))
+    k: int = setting(400, "Nearest coreset rows that the LID is estimated from.", (2, 10_000))
+    m: int = setting(400, "Most coreset rows to use of each class.", (1, 10_000))
     N: int = setting(0, "Superpixels in a frame. 0 is one per 200 pixels.", (0, 1_000_000))
-    coreset_file: str = setting("", "A file from `suplid coreset`. Empty is the model's own.")
+    coreset_file: str = setting(
+        "", "A file from `suplid coreset`. Empty is the model's own.", is_path=True
+    )
     model: str = setting(
         "",
         "A folder from `suplid fit`, a checkpoint of the paper's networks, or a Hugging Face "
         "segmentation model. Empty is the bundled model.",
         live=False,
+        is_path=True,
     )
     backbone: str = setting(
-        "", "A folder holding DINOv2's weights. Empty is the Hugging Face cache.", live=False
+        "",
+        "A folder holding DINOv2's weights. Empty is the Hugging Face cache.",
+        live=False,
+        is_path=True,
     )
     confidence: str = setting(
         "auto",
@@ -51,7 +59,7 @@ class Settings(SettingsGroup):
     )
     min_area: int = setting(64, "Regions of fewer pixels are dropped.", (0, MAX_SIDE**2))
     ignore_mask: str = setting(
-        "", "An image whose white pixels, such as the bonnet, are never flagged."
+        "", "An image whose white pixels, such as the bonnet, are never flagged.", is_path=True
     )
     road_polygon: str = setting(
         "",

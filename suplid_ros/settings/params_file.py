@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.settings.detector import Settings
-from suplid_ros.settings.node import NodeSettings
+from suplid_ros.settings.node import PARAMETERS
 from suplid_ros.settings.schema import refuse_unknown
 
 
@@ -29,5 +28,5 @@ def read_params_file(path: Path) -> dict[str, Any]:
         raise SuplidError(
             f"{path} has no `ros__parameters` under `/**` or `suplid`. See config/suplid.yaml."
         )
-    refuse_unknown(values, [row.name for table in (Settings, NodeSettings) for row in table.rows()])
+    refuse_unknown(values, [row.name for row in PARAMETERS])
     return values

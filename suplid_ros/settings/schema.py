@@ -1,4 +1,4 @@
-"""Typed tables of settings, from which the flags, ROS parameters and launch arguments are made."""
+"""Typed groups of settings, from which the flags, ROS parameters and launch arguments are made."""
 
 import dataclasses
 import difflib
@@ -6,6 +6,7 @@ import numbers
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from suplid_ros.base.errors import SuplidError
@@ -21,9 +22,10 @@ class Setting:
     name: str
     default: Any
     about: str
-    between: tuple[float, float] | None
-    choices: tuple[str, ...]
-    live: bool  # Whether the node takes a new value while it runs.
+    between: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    live: bool = True  # Whether the node takes a new value while it runs.
+    is_path: bool = False  # Whether its value may name a file or a folder.
 
     @property
     def kind(self) -> type:
@@ -76,10 +78,11 @@ def setting(
     between: tuple[float, float] | None = None,
     choices: tuple[str, ...] = (),
     live: bool = True,
+    is_path: bool = False,
 ) -> T:
-    """A row of a table. Numbers need `between`."""
-    details = {"about": about, "between": between, "choices": choices, "live": live}
-    return dataclasses.field(default=default, metadata=details)
+    """A field of a SettingsGroup. Numbers need `between`."""
+    row = Setting("", default, about, between, choices, live, is_path)
+    return dataclasses.field(default=default, metadata={"row": row})
 
 
 @dataclass(frozen=True)
@@ -92,11 +95,13 @@ class SettingsGroup:
 
     @classmethod
     def rows(cls) -> list[Setting]:
-        return [Setting(f.name, f.default, **f.metadata) for f in dataclasses.fields(cls)]
+        return [
+            dataclasses.replace(f.metadata["row"], name=f.name) for f in dataclasses.fields(cls)
+        ]
 
     @classmethod
     def pick(cls: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
-        """A table from those of `values` that are its own."""
+        """A group from those of `values` that are its own."""
         return cls(**{row.name: values[row.name] for row in cls.rows() if row.name in values})
 
     def values(self) -> dict[str, Any]:
@@ -105,6 +110,16 @@ class SettingsGroup:
     def changed(self: AnyGroup, **changes: Any) -> AnyGroup:
         refuse_unknown(changes, self.values())
         return dataclasses.replace(self, **changes)
+
+    def differences(self: AnyGroup, other: AnyGroup) -> set[str]:
+        """The names of the settings that have another value in `other`."""
+        return {name for name, value in self.values().items() if value != getattr(other, name)}
+
+    def paths(self) -> dict[str, Path]:
+        """By setting, the absolute path of each file or folder that is named here and exists."""
+        named = {row.name: getattr(self, row.name) for row in self.rows() if row.is_path}
+        paths = {name: Path(value).expanduser() for name, value in named.items() if value}
+        return {name: path.resolve() for name, path in paths.items() if path.exists()}
 
 
 def refuse_misspelt(names: Iterable[str], known: Iterable[str]) -> None:

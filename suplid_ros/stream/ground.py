@@ -1,16 +1,15 @@
-"""From pixels to metres on flat ground.
+"""From directions to metres on flat ground.
 
 Points are in the camera's optical frame (REP 103): x right, y down, z forward.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Points = NDArray[np.float64]
+from suplid_ros.stream.lens import Points
+from suplid_ros.stream.transforms import Pose
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,15 @@ class Ground:
         return Ground(-np.array(down), height)
 
     @staticmethod
-    def from_transform(transform: Any) -> "Ground":
-        """From a geometry_msgs Transform of the camera, in a frame whose z = 0 is the ground."""
-        q = transform.rotation
-        up = [2 * (q.x * q.z - q.w * q.y), 2 * (q.y * q.z + q.w * q.x), 1 - 2 * (q.x**2 + q.y**2)]
-        return Ground(np.array(up), transform.translation.z)
+    def from_pose(pose: Pose) -> "Ground":
+        """From the camera's pose in a frame whose z = 0 is the ground."""
+        return Ground(pose.rotation[2], float(pose.translation[2]))
 
     def hits(self, rays: Points, max_range: float) -> Points:
-        """Where the rays meet the ground, less those that miss it or land beyond `max_range`."""
+        """Where the rays meet the ground, less those that miss it or land beyond `max_range`.
+
+        point = ray * -height / (ray . up)
+        """
         rays = rays[rays @ self.up < 0]
         points = rays * (-self.height / (rays @ self.up))[:, None]
         return np.asarray(points[self.ranges(points) <= max_range])

@@ -1,39 +1,73 @@
-"""Overlap reading and writing with the detector, holding only a few frames at a time."""
+"""Feed a recording to a Monitor, as the node feeds it a live camera."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+import contextlib
+import logging
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from suplid_ros.base.errors import BadFrame
 from suplid_ros.base.threads import ahead
-from suplid_ros.detection.detector import Detector
-from suplid_ros.detection.result import Result
 from suplid_ros.images.pixels import Pixels
-from suplid_ros.recordings.frames import Frame
+from suplid_ros.images.topic_names import TF_STATIC
+from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.records import CAMERA_INFO, TRANSFORMS
+from suplid_ros.settings.stream import StreamSettings
+from suplid_ros.stream.geometry import CameraGeometry, Rig
+from suplid_ros.stream.monitor import Monitor
+from suplid_ros.stream.observation import Observation
 
-T = TypeVar("T")
-
-
-def decoded(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Pixels | BadFrame]]:
-    return ahead((frame, _attempt(frame.decode)) for frame in ahead(frames))
-
-
-def scored(
-    frames: Iterable[Frame], detector: Detector
-) -> Iterator[tuple[Frame, Result | BadFrame]]:
-    """Each frame with its result, or with the reason that it has none."""
-    for frame, rgb in decoded(frames):
-        yield frame, rgb if isinstance(rgb, BadFrame) else _attempt(_detect, detector, rgb)
+log = logging.getLogger(__name__)
 
 
-def _detect(detector: Detector, rgb: Pixels) -> Result:
-    result = detector.detect(rgb)
-    # Read here, since torch on a second thread starts a second OpenMP team, which slows both.
-    _ = result.regions, result.peak
-    return result
+class Observed(NamedTuple):
+    frame: Frame
+    outcome: Observation | BadFrame  # Or the reason that it has none.
 
 
-def _attempt(function: Callable[..., T], *arguments: Any) -> T | BadFrame:
+class Located(NamedTuple):
+    frame: Frame
+    geometry: CameraGeometry
+
+
+def observe(recording: Recording, monitor: Monitor) -> Iterator[Observed]:
+    """Reading and decoding each run a little ahead, on threads of their own."""
+    located = ahead(_located(recording, monitor.settings))
+    problem, placed = "", False
+    for (frame, geometry), rgb in ahead((item, item.frame.try_decode()) for item in located):
+        outcome = rgb if isinstance(rgb, BadFrame) else _update(monitor, frame, rgb, geometry)
+        if isinstance(outcome, Observation):
+            placed |= outcome.view is not None
+            if geometry.calibration or monitor.settings.camera_height:  # So ranges were expected.
+                problem = outcome.ground_problem
+        yield Observed(frame, outcome)
+    if problem and not placed:
+        log.warning("There are no ranges for %s. %s", recording.path, problem)
+
+
+def _located(recording: Recording, settings: StreamSettings) -> Iterator[Located]:
+    infos = [topic for topic in recording.companions if topic.type == CAMERA_INFO]
+    # /tf is often most of a bag's messages, so it is read only if it will be used.
+    needs_tf = bool(infos) and not settings.camera_height
+    transforms = [topic for topic in recording.companions if needs_tf and topic.type == TRANSFORMS]
+    rig = Rig()
+    for item in recording.read(infos + transforms):
+        if isinstance(item, Frame):
+            yield Located(item, rig.geometry(item.frame_id, item.stamp, settings.ground_frame))
+            continue
+        with contextlib.suppress(BadFrame):  # After a damaged message, the one before it holds.
+            if item.topic.type == CAMERA_INFO:
+                rig.add_camera_info(item.parse())
+            else:
+                rig.add_transforms(item.parse(), static=item.topic.absolute_name == TF_STATIC)
+
+
+def _update(
+    monitor: Monitor, frame: Frame, rgb: Pixels, geometry: CameraGeometry
+) -> Observation | BadFrame:
     try:
-        return function(*arguments)
+        observation = monitor.update(rgb, frame.stamp, geometry, frame.recorded)
     except BadFrame as error:
         return error.with_traceback(None)
+    # Read here, since torch on a second thread starts a second OpenMP team, which slows both.
+    _ = observation.sightings, observation.result.peak
+    return observation

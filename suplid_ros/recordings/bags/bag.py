@@ -1,19 +1,22 @@
-"""A bag of any format, in one file or split over many."""
+"""A bag of any format, in one file or split over many.
+
+A format is a module with `index(path)`, which lists the topics and fails on a damaged file, and
+`messages(path, topics, indexed)`, which yields all it can before it fails. No topics means all.
+"""
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-import zstandard
+import yaml
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in
 from suplid_ros.recordings.bags import mcap_file, ros1_file, sqlite_file
-from suplid_ros.recordings.bags.records import Message, Topic
+from suplid_ros.recordings.bags.unpacking import is_packed, unpacked
+from suplid_ros.recordings.records import Message, Topic
 
 FORMATS = {
     ".mcap": mcap_file,
@@ -42,16 +45,11 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.damage: str | None = None
-        self.topics: Counter[Topic] = Counter()
-        self._indexed: dict[Path, bool] = {}
-        for part in bag_parts(path) if path.is_dir() else [path]:
-            try:
-                with _unpacked(part) as (storage, file):
-                    self.topics.update(storage.index(file))
-                self._indexed[part] = True
-            except Exception:  # Each format's library fails in its own ways on damaged bytes.
-                self._indexed[part] = False
-                self.topics.update(message.topic for message in self._read(part, ()))
+        self._parts = bag_parts(path) if path.is_dir() else [path]
+        self._indexes: dict[Path, Counter[Topic] | None] = {}
+        # The parts know best what they hold, but asking packed ones would unpack them all twice.
+        packed = path.is_dir() and any(map(is_packed, self._parts))
+        self.topics = (packed and _listed_topics(path / "metadata.yaml")) or self._count_topics()
         if self.damage and not self.topics:
             raise SuplidError(
                 f"{path} is empty, cut off before its first message, or not a bag. "
@@ -59,26 +57,50 @@ class Bag:
             )
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        for part in self._indexed:
+        for part in self._parts:
             yield from self._read(part, topics)
+
+    def _count_topics(self) -> Counter[Topic]:
+        counts: Counter[Topic] = Counter()
+        for part in self._parts:
+            index = self._index(part)
+            counts.update(
+                (message.topic for message in self._read(part, ())) if index is None else index
+            )
+        return counts
+
+    def _index(self, part: Path) -> Counter[Topic] | None:
+        """The part's own count of each topic's messages. None if that is missing or damaged."""
+        if part not in self._indexes:
+            try:
+                file = unpacked(part)
+                self._indexes[part] = _format_of(part).index(file.path)
+            except Exception:  # Each format's library fails in its own ways on damaged bytes.
+                self._indexes[part] = None
+        return self._indexes[part]
 
     def _read(self, part: Path, topics: Collection[str]) -> Iterator[Message]:
         try:
-            with _unpacked(part) as (storage, file):
-                yield from storage.messages(file, topics, self._indexed[part])
+            file = unpacked(part)
+            yield from _format_of(part).messages(file.path, topics, self._index(part) is not None)
         except Exception as error:
             if isinstance(error, OSError) and error.errno:  # The machine's fault, not the bag's.
                 raise
             self.damage = f"{part} is cut off or damaged; the frames before the damage were read."
 
 
-@contextmanager
-def _unpacked(part: Path) -> Iterator[tuple[ModuleType, Path]]:
-    storage = next(FORMATS[suffix] for suffix in FORMATS if part.name.lower().endswith(suffix))
-    if part.suffix != ".zstd":
-        yield storage, part
-        return
-    with tempfile.NamedTemporaryFile() as copy, part.open("rb") as packed:
-        zstandard.ZstdDecompressor().copy_stream(packed, copy)
-        copy.flush()
-        yield storage, Path(copy.name)
+def _format_of(part: Path) -> ModuleType:
+    return next(FORMATS[suffix] for suffix in FORMATS if part.name.lower().endswith(suffix))
+
+
+def _listed_topics(metadata: Path) -> Counter[Topic]:
+    """What the recorder wrote down when it closed the bag. Empty if it did not get that far."""
+    counts: Counter[Topic] = Counter()
+    try:
+        facts = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]
+        for entry in facts["topics_with_message_count"]:
+            topic = entry["topic_metadata"]
+            counts[Topic(str(topic["name"]), str(topic["type"]))] += int(entry["message_count"])
+    except (FileNotFoundError, yaml.YAMLError, KeyError, TypeError, ValueError):
+        return Counter()
+    return counts

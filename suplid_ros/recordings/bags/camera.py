@@ -1,11 +1,12 @@
 """The camera in a bag."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
 from suplid_ros.base.errors import BadFrame, SuplidError
+from suplid_ros.base.stamps import SECOND, nanoseconds
 from suplid_ros.images.messages import (
     COMPRESSED_IMAGE,
     IMAGE,
@@ -15,10 +16,14 @@ from suplid_ros.images.messages import (
     is_grey,
 )
 from suplid_ros.images.pixels import Pixels
+from suplid_ros.images.topic_names import TF, TF_STATIC, camera_info_topic
 from suplid_ros.recordings.bags.bag import Bag
-from suplid_ros.recordings.bags.records import Message, Topic
-from suplid_ros.recordings.frames import SECOND, Frame, Recording
+from suplid_ros.recordings.bags.unpacking import drop_kept_copy
+from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.records import CAMERA_INFO, CLOCK, TRANSFORMS, Message, Topic
 from suplid_ros.settings.commands import FrameRange
+
+OPENING = 2 * SECOND  # How long after the first frame its geometry may have been recorded.
 
 
 class BagCamera(Recording):
@@ -27,22 +32,68 @@ class BagCamera(Recording):
         self.bag = Bag(path)
         self.topic = _choose_camera(path, self.bag, frame_range.topic)
         self.length = self.bag.topics[self.topic]
+        self.companions = _companions(self.bag, self.topic)
         logging.getLogger(__name__).info("Reading %s from %s.", self.topic.name, path)
 
-    def all_frames(self) -> Iterator[Frame]:
-        first = None
-        for index, message in enumerate(self.bag.messages([self.topic.name])):
-            first = message.time if first is None else first
-            seconds = (message.time - first) / SECOND
-            try:
-                image = message.parse()
-            except BadFrame:
-                yield Frame(index, seconds, message.time, partial(_decode, message))
+    def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+        first, index = None, 0
+        try:
+            yield from self._late_geometry(companions)
+            for message in self._messages(companions):
+                if message.topic == self.topic:
+                    first = message.time if first is None else first
+                    yield _frame(message, index, (message.time - first) / SECOND)
+                    index += 1
+                else:
+                    yield message
+            self.damage = self.bag.damage
+        finally:
+            drop_kept_copy()
+
+    def _messages(self, companions: Collection[Topic]) -> Iterator[Message]:
+        wanted = {self.topic, *companions}
+        messages = self.bag.messages({topic.name for topic in wanted})
+        return (message for message in messages if message.topic in wanted)
+
+    def _late_geometry(self, companions: Collection[Topic]) -> list[Message]:
+        """The camera_info and static transforms that the first frames need, but came after them.
+
+        Drivers send camera_info after its image, and a recorder finds its topics in any order.
+        """
+        fixed = [t for t in companions if t.type == CAMERA_INFO or t.absolute_name == TF_STATIC]
+        late, first, calibrated = [], None, False
+        for message in self._messages(fixed) if fixed else ():
+            if first is not None and message.time > first + OPENING:
+                break
+            if message.topic == self.topic:
+                first = message.time if first is None else first
                 continue
-            stamp = image.header.stamp.sec * SECOND + image.header.stamp.nanosec
-            decode = partial(decode_message, image)
-            yield Frame(index, seconds, stamp, decode, image.header.frame_id, recorded=message.time)
-        self.damage = self.bag.damage
+            is_info = message.topic.type == CAMERA_INFO
+            if first is not None and not (is_info and calibrated):
+                late.append(message)
+            calibrated |= is_info
+        return late
+
+
+def _companions(bag: Bag, camera: Topic) -> list[Topic]:
+    types = {
+        camera_info_topic(camera.absolute_name): CAMERA_INFO,
+        TF: TRANSFORMS,
+        TF_STATIC: TRANSFORMS,
+        "/clock": CLOCK,
+    }
+    return [t for t, count in bag.topics.items() if count and types.get(t.absolute_name) == t.type]
+
+
+def _frame(message: Message, index: int, seconds: float) -> Frame:
+    try:
+        image = message.parse()
+    except BadFrame:  # Decoding it raises this again, where a bad frame is expected.
+        stamp, frame_id, decode = message.time, "", partial(_decode, message)
+    else:
+        stamp, frame_id = nanoseconds(image.header.stamp), image.header.frame_id
+        decode = partial(decode_message, image)
+    return Frame(index, seconds, stamp, decode, frame_id, recorded=message.time, message=message)
 
 
 def _decode(message: Message) -> Pixels:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from mcap.reader import NonSeekingReader, SeekingReader
 from mcap.records import Channel, Schema
-from rosbags.typesys.msg import normalize_msgtype
 
-from suplid_ros.recordings.bags.records import Message, Topic
+from suplid_ros.recordings.records import Message, Topic, ros2_type
 
 
 def index(path: Path) -> Counter[Topic]:
@@ -35,4 +34,4 @@ def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Mes
 
 
 def _topic(channel: Channel, schema: Schema | None) -> Topic:
-    return Topic(channel.topic, normalize_msgtype(schema.name) if schema else "")
+    return Topic(channel.topic, ros2_type(schema.name) if schema else "")

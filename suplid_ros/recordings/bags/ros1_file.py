@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from rosbags.interfaces import Connection
 from rosbags.rosbag1.reader import (
     Header,
     Reader,
@@ -14,17 +15,18 @@ from rosbags.rosbag1.reader import (
     read_bytes,
     read_uint32,
 )
-from rosbags.typesys.msg import normalize_msgtype
 
-from suplid_ros.recordings.bags.records import Message, Topic
+from suplid_ros.recordings.records import Message, Topic, ros2_type
 
 MAGIC = b"#ROSBAG V2.0\n"
 
 
 def index(path: Path) -> Counter[Topic]:
     with Reader(path) as reader:
-        topics = reader.topics.items()
-        return Counter({Topic(name, info.msgtype or ""): info.msgcount for name, info in topics})
+        counts: Counter[Topic] = Counter()
+        for connection in reader.connections:
+            counts[_topic(connection)] += connection.msgcount
+        return counts
 
 
 def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Message]:
@@ -32,7 +34,7 @@ def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Mes
         with Reader(path) as reader:
             wanted = [c for c in reader.connections if c.topic in topics or not topics]
             for connection, time, data in reader.messages(wanted) if wanted else ():
-                yield Message(Topic(connection.topic, connection.msgtype), time, data, ros1=True)
+                yield Message(_topic(connection), time, data, ros1=True)
         return
     # The index is written last, and rosbags refuses a bag without it.
     with path.open("rb") as file:
@@ -41,6 +43,10 @@ def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Mes
         found = _walk(file, path.stat().st_size, {})
         yield from (message for message in found if message.topic.name in topics or not topics)
     raise EOFError("the index is missing")
+
+
+def _topic(connection: Connection) -> Topic:
+    return Topic(connection.topic, ros2_type(connection.msgtype))
 
 
 def _walk(file: BinaryIO, end: int, connections: dict[int, Topic]) -> Iterator[Message]:
@@ -55,7 +61,7 @@ def _walk(file: BinaryIO, end: int, connections: dict[int, Topic]) -> Iterator[M
             yield from _walk(io.BytesIO(records), len(records), connections)
         elif kind == RecordType.CONNECTION:
             details = Header.read(io.BytesIO(size.to_bytes(4, "little") + data))
-            message_type = normalize_msgtype(details.get_string("type"))
+            message_type = ros2_type(details.get_string("type"))
             connections[header.get_uint32("conn")] = Topic(header.get_string("topic"), message_type)
         elif kind == RecordType.MSGDATA:
             topic = connections[header.get_uint32("conn")]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from suplid_ros.recordings.bags.records import Message, Topic
+from suplid_ros.recordings.records import Message, Topic
 
 
 def index(path: Path) -> Counter[Topic]:

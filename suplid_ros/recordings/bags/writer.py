@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from mcap.writer import Writer
 
-from suplid_ros.recordings.bags.records import Topic, typestore
-from suplid_ros.recordings.frames import SECOND, Frame
+from suplid_ros.base.stamps import SECOND
+from suplid_ros.images.bodies import Body
+from suplid_ros.recordings.frames import Frame
+from suplid_ros.recordings.records import Topic, typestore
 
 
 class BagWriter:
@@ -17,12 +19,13 @@ class BagWriter:
         self._writer = writer
         self._channels: dict[Topic, int] = {}
 
-    def add(self, topic: Topic, frame: Frame, fields: dict[str, Any], data: memoryview) -> None:
+    def add(self, topic: Topic, frame: Frame, body: Body) -> None:
         """A message with the frame's header, at the time that the frame was recorded."""
         types: Any = typestore().types
         stamp = types["builtin_interfaces/msg/Time"](*divmod(frame.stamp, SECOND))
         header = types["std_msgs/msg/Header"](stamp, frame.frame_id)
-        message = types[topic.type](header=header, data=np.frombuffer(data, np.uint8), **fields)
+        fields = body._asdict() | {"data": np.frombuffer(body.data, np.uint8)}
+        message = types[topic.type](header=header, **fields)
         time = frame.recorded or max(frame.stamp, 0)
         self._writer.add_message(
             self._channel(topic), time, bytes(typestore().serialize_cdr(message, topic.type)), time

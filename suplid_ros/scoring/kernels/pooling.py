@@ -4,6 +4,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from suplid_ros.scoring.types import Lines, Pooled
+
 DEPTH_BLOCK = 256
 COLUMNS = 4  # Feature cells read at once.
 
@@ -63,21 +65,15 @@ def _pool(
     )
 
 
-def pool_grid(
-    features: Tensor,
-    planes: Tensor,
-    labels: Tensor,
-    cell: int,
-    lines: tuple[tuple[float, float], ...],
-) -> tuple[Tensor, Tensor, Tensor]:
+def pool_grid(features: Tensor, planes: Tensor, labels: Tensor, cell: int, lines: Lines) -> Pooled:
     count, (height, width, depth) = labels.numel() // cell**2, features.shape
-    pooled = (
+    pooled = Pooled(
         planes.new_empty(count, depth),
         planes.new_empty(count, len(planes)),
         planes.new_empty(count),
     )
     _pool[count, triton.cdiv(depth, DEPTH_BLOCK)](
         features.contiguous(), planes.contiguous(), labels, *pooled, *labels.shape, height, width,
-        *lines[0], *lines[1], depth, len(planes), cell, COLUMNS, DEPTH_BLOCK, num_warps=2,
+        *lines.down, *lines.across, depth, len(planes), cell, COLUMNS, DEPTH_BLOCK, num_warps=2,
     )  # fmt: skip
     return pooled

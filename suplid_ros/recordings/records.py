@@ -1,8 +1,4 @@
-"""What each storage format gives: topics, and messages still serialised.
-
-A format is a module with `index(path)`, which lists the topics and fails on a damaged file, and
-`messages(path, topics)`, which yields all it can before it fails. No topics means all of them.
-"""
+"""A bag's topics, and its messages as they were stored."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -11,17 +7,27 @@ from typing import Any, NamedTuple
 import zstandard
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.msg import normalize_msgtype
 from rosbags.typesys.store import Typestore
 
 from suplid_ros.base.errors import BadFrame
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_MESSAGE_BYTES = 2**30
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+CLOCK = "rosgraph_msgs/msg/Clock"
+RENAMED = {"tf/msg/tfMessage": TRANSFORMS}  # ROS 1's first name for the same fields.
 
 
 class Topic(NamedTuple):
     name: str
     type: str  # As ROS 2 spells it: sensor_msgs/msg/Image.
+
+    @property
+    def absolute_name(self) -> str:
+        """ROS 1 records a name as it was typed, which may be without the first slash."""
+        return "/" + self.name.lstrip("/")
 
 
 @dataclass(frozen=True)
@@ -56,3 +62,9 @@ class Message:
 def typestore() -> Typestore:
     # The message types that we read are the same in every ROS 2 release.
     return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def ros2_type(recorded: str) -> str:
+    """A ROS 1 or ROS 2 message type, as ROS 2 spells it."""
+    name = normalize_msgtype(recorded)
+    return RENAMED.get(name, name)

@@ -1,0 +1,40 @@
+"""What lets `eval` share the detector's stages, and `bench` time them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from torch import Tensor
+
+T = TypeVar("T")
+
+
+class StageHook(Protocol):
+    """Is handed each stage in turn, and must give back that stage's output."""
+
+    def __call__(self, name: str, stage: Callable[[], T]) -> T: ...
+
+
+def run_stage(name: str, stage: Callable[[], T]) -> T:
+    return stage()
+
+
+class StageRecorder:
+    """A hook that keeps each stage and its output. It runs none whose output it was given."""
+
+    def __init__(self, **outputs: Any) -> None:
+        self.outputs = outputs
+        self.stages: dict[str, Callable[[], Any]] = {}
+
+    def __call__(self, name: str, stage: Callable[[], T]) -> T:
+        self.stages[name] = stage
+        if name not in self.outputs:
+            self.outputs[name] = stage()
+        return self.outputs[name]
+
+
+class Scored(NamedTuple):
+    """What the last stage leaves on the device."""
+
+    score: Tensor  # H x W
+    class_logits: Tensor  # C x h x w
+    finite: Tensor  # One bool: whether the model and the score were free of NaN and infinity.

@@ -1,0 +1,57 @@
+"""The figures that `suplid eval` reports. docs/evaluation.md says what each means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Of one variant on one data set. What was not measured is None."""
+
+    # Of a benchmark's pixels.
+    ap: float | None = None
+    fpr95: float | None = None
+    auroc: float | None = None
+    best_f1: float | None = None
+    best_threshold: float | None = None
+    f1: float | None = None
+    # Of its connected components.
+    siou: float | None = None
+    ppv: float | None = None
+    mean_f1: float | None = None
+    # Of normal scenes.
+    miou: float | None = None
+    on_road_per_1000: float | None = None
+    regions_per_1000: float | None = None
+    flagged_frames: float | None = None
+
+    frames: float | None = None
+    untuned: "Metrics | None" = None  # Without the frames that were tuned on.
+    spread: "Metrics | None" = None  # The standard deviation over seeds.
+
+    def __or__(self, other: "Metrics") -> "Metrics":
+        """What either has measured."""
+        return Metrics(**self._measured() | other._measured())
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: value.as_json() if isinstance(value, Metrics) else value
+            for name, value in self._measured().items()
+        }
+
+    @staticmethod
+    def combined(entries: Sequence["Metrics"], function: Callable[[list[float]], Any]) -> "Metrics":
+        """`function` of each figure that all the entries have."""
+        figures: dict[str, Any] = {}
+        for name, value in entries[0]._measured().items():
+            column = [getattr(entry, name) for entry in entries]
+            if None not in column:
+                nested = isinstance(value, Metrics)
+                figures[name] = (
+                    Metrics.combined(column, function) if nested else float(function(column))
+                )
+        return Metrics(**figures)
+
+    def _measured(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}

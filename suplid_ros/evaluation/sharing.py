@@ -1,0 +1,34 @@
+"""Score a frame under many settings, running each stage no more often than they differ."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from suplid_ros.detection.detector import Detector
+from suplid_ros.detection.result import Result
+from suplid_ros.images.pixels import Pixels
+
+T = TypeVar("T")
+
+
+def score_under_each(rgb: Pixels, detectors: Sequence[Detector]) -> Iterator[Result]:
+    """The detectors must all have one model."""
+    outputs: dict[Hashable, Any] = {}
+
+    def share(detector: Detector, name: str, stage: Callable[[], T]) -> T:
+        inputs = _inputs(detector).get(name)
+        if inputs is None:
+            return stage()
+        if (name, inputs) not in outputs:
+            outputs[name, inputs] = stage()
+        return outputs[name, inputs]
+
+    return (detector.detect(rgb, partial(share, detector)) for detector in detectors)
+
+
+def _inputs(detector: Detector) -> dict[str, Hashable]:
+    """All the settings that each slow stage depends on. Any other stage is run every time."""
+    settings = detector.settings
+    network, slic = settings.input_size, (settings.superpixels, settings.N)
+    pooling = network, slic, settings.confidence, detector.embedder.per_pixel
+    return {"network": network, "slic": slic, "pooling": pooling}

@@ -1,0 +1,38 @@
+"""rosbag2's compression by file, which must be undone on disk before a part can be read."""
+
+import tempfile
+import weakref
+from functools import lru_cache
+from pathlib import Path
+
+import zstandard
+
+
+class Unpacked:
+    """The part as a plain file. If that is a copy, it is deleted along with this object."""
+
+    def __init__(self, part: Path) -> None:
+        self.path = part
+        if is_packed(part):
+            with tempfile.NamedTemporaryFile(delete=False) as copy, part.open("rb") as packed:
+                self.path = Path(copy.name)
+                weakref.finalize(self, self.path.unlink, missing_ok=True)
+                zstandard.ZstdDecompressor().copy_stream(packed, copy)
+
+
+def is_packed(part: Path) -> bool:
+    return part.suffix.lower() == ".zstd"
+
+
+def unpacked(part: Path) -> Unpacked:
+    """The last copy is kept, as opening a bag looks into its first part several times."""
+    return _last_unpacked(part.absolute(), part.stat().st_mtime_ns)
+
+
+def drop_kept_copy() -> None:
+    _last_unpacked.cache_clear()
+
+
+@lru_cache(1)
+def _last_unpacked(part: Path, written: int) -> Unpacked:
+    return Unpacked(part)

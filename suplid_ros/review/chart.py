@@ -1,0 +1,69 @@
+"""The report's timeline of scores, as coordinates for an SVG."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from suplid_ros.review.summary import Summary
+
+CHART_WIDTH, CHART_HEIGHT = 1000, 180
+
+
+class Bar(NamedTuple):
+    x: float
+    y: float
+    flagged: bool
+
+
+class Label(NamedTuple):
+    at: float
+    value: float
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class Chart:
+    width: float  # Of a bar.
+    bars: list[Bar]
+    gaps: list[float]  # Where frames could not be scored.
+    threshold: float
+    levels: list[Label]  # Scores, up the side.
+    ticks: list[Label]  # Seconds, along the bottom.
+    marks: list[Point]  # The moments that have pictures.
+
+
+def score_chart(summary: Summary, threshold: float) -> Chart:
+    """Bars of the highest score in each slice of time, so that no peak is lost in a long drive."""
+    seconds, peaks = np.array(summary.seconds), np.array(summary.peaks)
+    step = float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0
+    start, span = seconds.min(), np.ptp(seconds) + (step if step > 0 else 1)
+    width = max(2.0, CHART_WIDTH * step / span if step > 0 else CHART_WIDTH / len(seconds))
+    slices = ((seconds - start) / span * CHART_WIDTH / width).round().astype(int)
+    highest = np.full(slices.max() + 1, -np.inf)
+    np.fmax.at(highest, slices, peaks)
+    top = 1.1 * max(highest.max(), threshold, 1)
+
+    def y(score: float) -> float:
+        return round(CHART_HEIGHT * (1 - max(score, 0) / top), 1)
+
+    return Chart(
+        width=width,
+        bars=[
+            Bar(round(i * width, 1), y(score), score > threshold)
+            for i, score in enumerate(highest)
+            if score > -np.inf
+        ],
+        gaps=[round(i * width, 1) for i in np.unique(slices[np.isnan(peaks)])],
+        threshold=y(threshold),
+        levels=[Label(y(level), level) for level in range(0, int(top) + 1, 1 + int(top) // 6)],
+        ticks=[Label(share * CHART_WIDTH, start + share * span) for share in np.linspace(0, 1, 6)],
+        marks=[
+            Point((moment.seconds - start) / span * CHART_WIDTH + width / 2, y(moment.score))
+            for moment in summary.moments
+        ],
+    )

@@ -1,0 +1,130 @@
+"""What an active node does: take in its camera's frames, score the newest, and publish."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.callback_groups import CallbackGroup
+from rclpy.node import Node
+
+from suplid_ros.base.errors import explained
+from suplid_ros.base.stamps import nanoseconds
+from suplid_ros.images.messages import decode_message
+from suplid_ros.images.pixels import Size, size_of
+from suplid_ros.ros.camera import Camera
+from suplid_ros.ros.diagnostics import OK, WARN, Diagnostics
+from suplid_ros.ros.outputs import Outputs
+from suplid_ros.ros.worker import Worker
+from suplid_ros.settings.node import NodeSettings
+from suplid_ros.stream.monitor import Monitor
+from suplid_ros.stream.observation import Observation
+
+LOG_PERIOD = 10.0  # Seconds before the same kind of trouble is logged again.
+
+
+class Watch:
+    """Lasts from activation to deactivation."""
+
+    def __init__(
+        self,
+        node: Node,
+        group: CallbackGroup,
+        monitor: Monitor,
+        outputs: Outputs,
+        settings: Callable[[], NodeSettings],
+    ) -> None:
+        self._log, self._monitor, self._outputs, self._settings = (
+            node.get_logger(),
+            monitor,
+            outputs,
+            settings,
+        )
+        self.frame_size: Size | None = None
+        self._diagnostics = Diagnostics()
+        self._ground_problem = ""  # Why the ground topics are silent although someone listens.
+        self._quiet_until = {"input": time.monotonic() + settings().input_timeout}
+        self._stopped = False
+        # Stopping takes both, so it cannot land in the middle of subscribing or of publishing.
+        self._subscribing, self._publishing = threading.Lock(), threading.Lock()
+        self.worker = Worker(self._process, lambda: settings().max_rate)
+        self._camera = Camera(node, self._on_frame, group)
+        self.follow_camera()
+        self._log.info(f"Waiting for images on {self._camera.topic}.")
+
+    def follow_camera(self) -> None:
+        with self._subscribing:
+            if not self._stopped:
+                self._camera.refresh(self._settings())
+
+    def stop(self) -> None:
+        """Nothing is published once this returns. It does not wait for the frame in hand."""
+        with self._subscribing, self._publishing:
+            self._stopped = True
+            self._camera.close()
+        self.worker.stop()
+
+    def status(self) -> DiagnosticStatus:
+        """Also logs whatever needs the user's attention."""
+        device = str(self._monitor.detector.device)
+        status = self._diagnostics.status(
+            self._camera.topic, self._settings(), device, self._outputs.wanted()
+        )
+        self._warn_of_silence(status.message)
+        if problem := self._ground_problem:
+            if status.level == OK:
+                status.level, status.message = WARN, problem
+            if self._may_log(problem, period=math.inf):
+                self._log.warning(problem)
+        return status
+
+    def _on_frame(self, message: Any) -> None:
+        self._diagnostics.received(self.worker.offer(message))
+
+    def _process(self, message: Any, arrival: float) -> None:
+        self._diagnostics.working_since = arrival
+        try:
+            if self._outputs.wanted():
+                self._publish(message.header, self._observe(message))
+                self._diagnostics.scored(arrival)
+            else:
+                self._diagnostics.counts.unheard += 1
+        except Exception as error:  # Nothing is published for this frame, and the next may be fine.
+            self._diagnostics.lost(error)
+            if not self._stopped and self._may_log("frame"):
+                self._log.error(f"Skipped a frame from {self._camera.topic}: {explained(error)}")
+        finally:
+            self._diagnostics.working_since = None
+
+    def _observe(self, message: Any) -> Observation:
+        rgb, stamp = decode_message(message), nanoseconds(message.header.stamp)
+        self.frame_size = size_of(rgb)
+        ground_frame = self._monitor.settings.ground_frame
+        geometry = self._camera.rig.geometry(message.header.frame_id, stamp, ground_frame)
+        return self._monitor.update(rgb, stamp, geometry)
+
+    def _publish(self, header: Any, observation: Observation) -> None:
+        with self._publishing:
+            if self._stopped:
+                return
+            self._outputs.publish(header, observation, self._settings().obstacle_height)
+            silent = observation.view is None and self._outputs.wants_ground()
+        self._ground_problem = (
+            f"No markers or obstacles. {observation.ground_problem}" if silent else ""
+        )
+
+    def _warn_of_silence(self, message: str) -> None:
+        silence = time.monotonic() - (self._diagnostics.last_arrival or -math.inf)
+        if silence > self._settings().input_timeout and self._may_log("input"):
+            others = ", ".join(self._camera.others())
+            hint = f" There are images on {others}; choose with image:=TOPIC." if others else ""
+            self._log.warning(message + hint)
+
+    def _may_log(self, subject: str, period: float = LOG_PERIOD) -> bool:
+        now = time.monotonic()
+        if now < self._quiet_until.get(subject, 0):
+            return False
+        self._quiet_until[subject] = now + period
+        return True

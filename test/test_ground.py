@@ -1,0 +1,158 @@
+"""Lenses, the tf tree and the ground plane."""
+
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation, Slerp
+
+from suplid_ros import SuplidError
+from suplid_ros.stream.ground import Ground
+from suplid_ros.stream.lens import Calibration, Lens
+from suplid_ros.stream.transforms import TransformTree
+
+from making import ROS2, SECOND, transform
+
+K = np.array([[900.0, 0, 650], [0, 910, 350], [0, 0, 1]])
+
+
+def calibration(model="plumb_bob", d=(), k=K):
+    roi = SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
+    p = np.column_stack([k, np.zeros(3)])
+    info = SimpleNamespace(
+        width=1280, height=720, k=k.ravel(), p=p.ravel(), d=d, distortion_model=model, roi=roi
+    )
+    return Calibration.from_message(info)
+
+
+@given(
+    st.floats(4, 45),
+    st.floats(-0.4, 0.4),
+    st.floats(-3, 15),
+    st.floats(-8, 8),
+    st.sampled_from(["plumb_bob", "equidistant"]),
+    st.sampled_from([1, 0.5]),
+)
+def test_a_ground_point_lands_at_its_true_place(ahead, bearing, pitch, roll, model, scale):
+    # In the vehicle's frame x is forward, y left and z up. The camera is 1.6 m up.
+    optical = Rotation.from_euler("xyz", [roll, pitch, 0], degrees=True) * Rotation.from_euler(
+        "xyz", [-90, 0, -90], degrees=True
+    )
+    point = optical.inv().apply([ahead, bearing * ahead, -1.6])
+    if model == "plumb_bob":
+        d = np.array([-0.3, 0.1, 0.001, -0.002, 0])
+        pixel = cv2.projectPoints(point[None], np.zeros(3), np.zeros(3), K, d)[0][0]
+    else:
+        d = np.array([-0.05, 0.01, 0, 0])
+        pixel = cv2.fisheye.projectPoints(point[None, None], np.zeros(3), np.zeros(3), K, d)[0][0]
+    lens = Lens.for_frames(
+        calibration(model, d), (int(720 * scale), int(1280 * scale)), rectified=False
+    )
+    pose = tree_of(transform("ground", "cam", (0, 0, 1.6), optical.as_quat())).pose(
+        "cam", "ground", 0
+    )
+    for ground in (Ground.from_angles(1.6, pitch, roll), Ground.from_pose(pose)):
+        found = ground.hits(lens.rays((pixel + 0.5) * scale - 0.5), 50)
+        np.testing.assert_allclose(found, [point], atol=0.002 * ahead)
+        assert ground.ranges(found)[0] == pytest.approx(ahead * np.hypot(1, bearing), rel=0.002)
+
+
+def test_rays_above_the_horizon_or_out_of_range_give_no_point():
+    ground = Ground.from_angles(1.5, 0, 0)
+    rays = np.array([[0, -0.1, 1], [0, 0, 1], [0, 0.01, 1], [0, 0.1, 1]])
+    np.testing.assert_allclose(ground.hits(rays, 50), [[0, 1.5, 15]])
+    np.testing.assert_allclose(ground.rim(rays, 50), [[0, 1.5, 50]] * 4)
+
+
+def test_rectified_images_are_not_undistorted_again():
+    lens = Lens.for_frames(calibration(d=[-0.3, 0.1, 0, 0, 0]), (720, 1280), rectified=True)
+    np.testing.assert_allclose(lens.rays(np.array([[1100.0, 350]])), [[0.5, 0, 1]], atol=1e-6)
+
+
+def test_an_uncalibrated_camera_is_refused():
+    with pytest.raises(SuplidError, match="Calibrate"):
+        Lens.for_frames(calibration(k=np.zeros((3, 3))), (720, 1280), rectified=False)
+
+
+def tree_of(*messages, static=False):
+    tree = TransformTree()
+    for message in messages:
+        tree.add(*message.transforms, static)
+    return tree
+
+
+def random_links(seed):
+    """A tree with two branches, each of whose links moves from stamp 0 to stamp 100."""
+    rng = np.random.default_rng(seed)
+    pairs = ("odom", "base"), ("base", "ground"), ("base", "mast"), ("mast", "cam")
+    return {
+        pair: (rng.normal(size=(2, 3)), Rotation.from_quat(rng.normal(size=(2, 4))))
+        for pair in pairs
+    }
+
+
+def messages_of(links):
+    return [
+        transform(*pair, places[i], turns[i].as_quat(), stamp=SECOND + 100 * i)
+        for i in (0, 1)
+        for pair, (places, turns) in links.items()
+    ]
+
+
+@given(st.integers(0, 999), st.integers(-50, 150))
+def test_a_pose_across_two_branches_matches_scipy(seed, offset):
+    links, share = random_links(seed), np.clip(offset / 100, 0, 1)
+
+    def matrix(*pair):
+        places, turns = links[pair]
+        whole = np.eye(4)
+        whole[:3, :3] = Slerp([0, 1], turns)(share).as_matrix()
+        whole[:3, 3] = places[0] + share * (places[1] - places[0])
+        return whole
+
+    expected = (
+        np.linalg.inv(matrix("base", "ground")) @ matrix("base", "mast") @ matrix("mast", "cam")
+    )
+    pose = tree_of(*messages_of(links)).pose("/cam", "ground", SECOND + offset)
+    np.testing.assert_allclose(
+        np.column_stack([pose.rotation, pose.translation]), expected[:3], atol=1e-4
+    )
+
+
+def test_poses_match_tf2():
+    tf2_ros = pytest.importorskip("tf2_ros")
+    from rclpy.serialization import deserialize_message
+    from rclpy.time import Time
+
+    messages, buffer = messages_of(random_links(0)), tf2_ros.Buffer()
+    for (link,) in (message.transforms for message in messages):
+        data = bytes(ROS2.serialize_cdr(link, link.__msgtype__))
+        buffer.set_transform(deserialize_message(data, tf2_ros.TransformStamped), "test")
+    theirs = buffer.lookup_transform("ground", "cam", Time(nanoseconds=SECOND + 30)).transform
+    ours, t, q = (
+        tree_of(*messages).pose("cam", "ground", SECOND + 30),
+        theirs.translation,
+        theirs.rotation,
+    )
+    np.testing.assert_allclose(ours.translation, [t.x, t.y, t.z], atol=1e-6)
+    np.testing.assert_allclose(
+        ours.rotation, Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix(), atol=1e-6
+    )
+
+
+def test_the_tree_survives_loops_in_time_and_in_frames_and_bad_numbers():
+    def height(*messages, stamp=SECOND, **options):
+        pose = tree_of(*messages, **options).pose("cam", "ground", stamp)
+        return pose and pose.translation[2]
+
+    def at(z, stamp, quaternion=(0, 0, 0, 1)):
+        return transform("ground", "cam", (0, 0, z), quaternion, stamp)
+
+    assert height(at(1, 0), at(9, 2 * SECOND), at(2, 0)) == 2  # The bag's second loop.
+    assert height(at(1, 0), at(3, 2 * SECOND), static=True) == 3
+    assert height(at(1, 0), at(np.nan, SECOND), at(5, SECOND, (0, 0, 0, 0))) == 1
+    assert height(transform("a", "cam", (0, 0, 1)), transform("cam", "a", (0, 0, 1))) is None
+    assert height() is None
