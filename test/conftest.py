@@ -1,9 +1,9 @@
 import os
 from pathlib import Path
 
-# OpenMP's threads otherwise spin while they wait for each other, which on a busy machine takes
-# the very cores that they wait for. It must be set before torch loads. Child processes inherit it.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+from suplid_ros.base.process import tune_process
+
+tune_process()
 
 import pytest
 import torch

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 
 from suplid_ros import __version__
-from suplid_ros.base.allocator import keep_freed_memory
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.interpreter import enter_active_venv
+from suplid_ros.base.process import tune_process
 from suplid_ros.cli import detecting, learning, measuring
 
 INTERRUPTED = 130
@@ -70,5 +70,5 @@ def main() -> None:
         signal.signal(number, _interrupt)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("suplid_ros").setLevel(logging.INFO)
-    keep_freed_memory()
+    tune_process()
     sys.exit(run(sys.argv[1:]))

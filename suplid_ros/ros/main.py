@@ -9,9 +9,9 @@ import sys
 import threading
 from typing import Any
 
-from suplid_ros.base.allocator import keep_freed_memory
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.interpreter import enter_active_venv, require_ros
+from suplid_ros.base.process import tune_process
 
 GRACE = 1.0  # Seconds that leaving the ROS graph may take.
 
@@ -26,7 +26,7 @@ def main() -> None:
         require_ros()
     except SuplidError as error:
         sys.exit(str(error))
-    keep_freed_memory()
+    tune_process()
     process = NodeProcess()
     threading.Thread(target=lambda: endings.put(process.run()), daemon=True).start()
     while endings.empty():  # A signal that lands on another thread does not wake a bare get().
