@@ -11,7 +11,7 @@ SPINS = 3000  # GNU OpenMP's own is 300,000.
 def tune_process() -> None:
     """Call before torch is imported."""
     # A torch thread spins while it waits for the others. On a machine with other work, a long
-    # spin takes the very core that it is waiting for, and frames take twice as long.
+    # spin takes the very core that it is waiting for, and frames take far longer.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))
     # glibc would hand each frame's buffers back to the kernel, and faulting their pages in again
