@@ -39,6 +39,12 @@ def empty_road(width=448):
     return horse(-20_000, width)[0]
 
 
+def range_of(box, width=448):
+    """By the pinhole formula, how far ahead the foot of a box in the built-in drive is."""
+    below_horizon = (box[1] + box[3]) * drive.WIDTH / width - drive.HEIGHT / 2
+    return drive.FOCAL_LENGTH * drive.CAMERA_HEIGHT / below_horizon
+
+
 def iou(a, b):
     return (a & b).sum() / (a | b).sum()
 

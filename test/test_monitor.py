@@ -13,7 +13,7 @@ from suplid_ros.stream.lens import Calibration
 from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.tracking import Tracker
 
-from making import SECOND, START, camera_info, horse
+from making import SECOND, START, camera_info, horse, range_of
 
 
 def region(x, y=10, side=20):
@@ -82,7 +82,7 @@ def test_only_what_is_on_the_road_is_placed_and_settings_change_between_frames(d
 
     monitor.settings = StreamSettings(camera_height=drive.CAMERA_HEIGHT)
     (placed,) = monitor.update(rgb, START + 1, geometry).sightings
-    assert placed.range == pytest.approx(drive.horse_range(29), rel=0.1)
+    assert placed.range == pytest.approx(range_of(placed.region.box), rel=0.02)
 
     with pytest.raises(BadFrame):
         monitor.update(rgb[..., 0], START + 2, geometry)

@@ -11,11 +11,10 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
-from suplid_ros.recordings import drive
 from suplid_ros.review import scan
 from suplid_ros.settings.stream import StreamSettings
 
-from making import camera, drive_geometry, empty_road, horse, save, write_bag, write_video
+from making import camera, drive_geometry, empty_road, horse, range_of, save, write_bag, write_video
 from waiting import SUPLID, Process
 
 
@@ -95,7 +94,7 @@ def test_sightings_far_apart_are_separate_events_and_get_ranges(suplid, tmp_path
     )
     (event,) = events_of(tmp_path / "near")
     assert (event["start"], event["frames"]) == (2, 2)
-    assert event["range"] == pytest.approx(drive.horse_range(29), rel=0.1)
+    assert event["range"] == pytest.approx(range_of(event["box"]), rel=0.02)
     assert f"{event['range']:.1f} m" in (tmp_path / "near" / "index.html").read_text()
 
 
