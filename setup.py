@@ -11,10 +11,17 @@ setup(
     name="suplid_ros",
     version=manifest.findtext("version"),
     description=manifest.findtext("description"),
-    license="Apache-2.0; the bundled head and coreset are for non-commercial use",
+    license="Apache-2.0; of the bundled models, only `open` is for commercial use",
     python_requires=">=3.10",
     packages=find_packages(include=["suplid_ros*"]),
-    package_data={"suplid_ros": ["py.typed", "models/bundled/*", "review/templates/*"]},
+    package_data={
+        "suplid_ros": [
+            "py.typed",
+            "models/bundled/*.md",
+            "models/bundled/*/*",
+            "review/templates/*",
+        ]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/suplid_ros"]),
         ("share/suplid_ros", ["package.xml"]),

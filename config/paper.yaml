@@ -8,4 +8,6 @@
     guidance: weighted
     superpixels: skimage
     refine: 0
-    threshold: 1.0  # The paper has none, and this score reaches less far than the default.
+    outlier_share: 0.0
+    far_share: 0.0
+    grow: 1.0

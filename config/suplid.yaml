@@ -11,7 +11,10 @@
     guidance: auto
     superpixels: grid
     refine: -1
-    threshold: 1.8
+    outlier_share: -1.0
+    far_share: -1.0
+    threshold: 0.0
+    grow: 0.0
     min_area: 64
     ignore_mask: ""
     road_polygon: ""

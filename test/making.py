@@ -20,6 +20,9 @@ from suplid_ros.recordings.drive import FRAMES, draw_frame
 ROS2, ROS1 = get_typestore(Stores.ROS2_HUMBLE), get_typestore(Stores.ROS1_NOETIC)
 SECOND = 10**9
 START = 1_700_000_000 * SECOND
+# For tests of what surrounds the detector. A small frame then takes a quarter of the time.
+QUICK = {"input_size": 448, "far_share": 0.0}
+QUICK_FLAGS = "--input-size=448", "--far-share=0"
 OPTICAL = -0.5, 0.5, -0.5, 0.5  # The turn from a vehicle's axes to those of a level camera.
 ROS1.register(
     get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
@@ -156,7 +159,7 @@ def write_bag(path, messages, storage="mcap", compression=None):
 def write_video(path, frames, rate=10, rotation=0):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=rate, options={"crf": "10"})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for rgb in frames:
@@ -183,6 +186,11 @@ def labelled_set(folder, count=3, width=224):
         save(folder / "images" / f"{index}.png", rgb)
         save(folder / "labels" / f"{index}.png", road_labels(rgb))
     return folder
+
+
+def cutout():
+    """A red ball, as RGBA."""
+    return cv2.circle(np.zeros((64, 64, 4), np.uint8), (32, 32), 30, (220, 20, 20, 255), -1)
 
 
 class TinyNetwork(nn.Module):

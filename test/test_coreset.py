@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,9 @@ from suplid_ros.coreset.file import Coreset
 from suplid_ros.coreset.reservoir import Reservoir
 from suplid_ros.coreset.scorer import Scorer
 from suplid_ros.coreset.selection import select
-from suplid_ros.models.frozen import BUNDLED
+from suplid_ros.detection.loading import with_model_for
+from suplid_ros.models.catalogue import BUNDLED
+from suplid_ros.models.head import load_head
 from suplid_ros.settings.commands import SELECTIONS
 from suplid_ros.settings.detector import Settings
 
@@ -112,13 +115,38 @@ def test_released_files_still_open_whole_and_score_the_same(name):
     ] == ["sky", "road"]
 
 
-def test_the_bundled_files_are_small_and_state_their_terms():
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 10e6
-    assert "Non-commercial" in Coreset.load(BUNDLED / "coreset.safetensors").provenance["terms"]
+@pytest.mark.parametrize(
+    ("name", "terms"),
+    [("streets", "Non-commercial"), ("open", "Commercial use"), ("novelty", "Non-commercial")],
+)
+def test_each_bundled_model_is_small_states_its_terms_and_is_chosen_by_its_coreset(name, terms):
+    assert sum(path.stat().st_size for path in (BUNDLED / name).iterdir()) < 10e6
+    detector = Detector(coreset_file=BUNDLED / name / "coreset.safetensors")
+    assert detector.model.name == name
+    assert terms in detector.coreset.provenance["terms"]
+    assert detector.detect(horse()[0]).mask[horse()[1]].mean() > 0.75
+
+
+def test_a_coreset_of_the_first_release_scores_as_it_did_with_no_flag():
+    detector = Detector(coreset_file=BUNDLED / "novelty/coreset.safetensors", device="cpu")
+    result = detector.detect(horse()[0])
+    assert detector.coreset.fingerprint == "3963479bdc44fd82"
+    # That release's own figures. bfloat16 moves them a little.
+    percentiles = np.percentile(result.score, [10, 50, 90, 99])
+    assert percentiles == pytest.approx([0.002, 0.584, 1.205, 2.373], abs=0.08)
+    assert result.mask.sum() == pytest.approx(2357, rel=0.1)
+
+
+def test_a_coreset_for_the_bare_backbone_finds_the_one_that_it_was_made_on(detector):
+    for name in ("novelty", "streets"):
+        facts = load_head(BUNDLED / name)[1]
+        bare = replace(detector.coreset, model="backbone", fingerprint=facts.backbone_fingerprint)
+        settings = with_model_for(bare, Settings())
+        assert (settings.model, settings.backbone) == ("backbone", facts.backbone)
 
 
 def test_a_coreset_for_another_model_is_refused_by_name(detector):
-    with pytest.raises(SuplidError, match=r"made for the model format_1 .* not for bundled"):
+    with pytest.raises(SuplidError, match=r"made for the model format_1 .* not for streets"):
         Detector(coreset_file=RELEASED / "coreset.safetensors")
 
 

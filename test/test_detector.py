@@ -60,7 +60,7 @@ def test_the_threshold_holds_as_settings_change(detector, settings):
     ids=json.dumps,
 )
 def test_every_score_is_higher_on_the_horse_and_calibrated_for_unseen_normal(detector, settings):
-    rgb, truth = horse()
+    rgb, truth = horse(width=224)
     whole = detector.coreset
     half = replace(
         whole,
@@ -79,6 +79,22 @@ def test_every_score_is_higher_on_the_horse_and_calibrated_for_unseen_normal(det
     assert (normal > 1).mean() == pytest.approx(0.01, abs=0.007)
 
 
+def test_the_score_is_a_mix_of_suplid_and_the_outlier_head(detector):
+    rgb, truth = horse(width=224)
+    suplid, head, mixed = (
+        Detector(outlier_share=share, far_share=0).detect(rgb).score for share in (0, 1, 0.25)
+    )
+    np.testing.assert_allclose(mixed, 0.75 * suplid + 0.25 * head, atol=0.01)
+    assert np.median(head[truth]) > 1.5 > 0.8 > np.median(head[~truth]) > -0.2
+
+
+def test_the_far_pass_raises_a_distant_horse_and_changes_nothing_near(detector):
+    rgb, truth = horse(-250, 448)
+    with_far, without = detector.detect(rgb).score, Detector(far_share=0).detect(rgb).score
+    assert with_far[truth].mean() > without[truth].mean() + 0.1
+    assert (with_far[-50:] == without[-50:]).all()
+
+
 def test_m_is_a_limit_whatever_the_file_holds(detector, caplog):
     small = replace(detector.coreset, rows=detector.coreset.rows.first(100), m=100)
     exact, *larger = (Detector(m=m, coreset_file=small).scorer for m in (100, 200, 400))
@@ -93,7 +109,7 @@ def test_settings_go_in_whole_and_keywords_override_them(detector):
 
 
 def test_other_flagging_shares_the_scoring_and_leaves_the_first_alone(detector):
-    other, rgb = detector.with_flagging(Settings(threshold=0.5, min_area=0)), horse()[0]
+    other, rgb = detector.with_flagging(Settings(threshold=0.5, grow=1, min_area=0)), horse()[0]
     assert other.scorer is detector.scorer
     assert other.runner is detector.runner
     result = detector.detect(rgb)
@@ -118,7 +134,7 @@ def test_k_may_exceed_the_coreset(detector):
 
 
 def test_views_and_read_only_frames_score_alike(detector):
-    rgb = horse()[0]
+    rgb = horse(width=224)[0]
     view = np.ascontiguousarray(rgb[..., ::-1])[..., ::-1]
     view.flags.writeable = False
     assert (detector.detect(view).mask == detector.detect(rgb).mask).all()
@@ -153,6 +169,7 @@ def test_bad_frames_are_refused(detector, frame, complaint):
         ({"model": "/no/such/model"}, "no model at"),
         ({"backbone": "/no/such/folder"}, "suplid download"),
         ({"model": "backbone"}, "suplid coreset DATA --model backbone"),
+        ({"model": "novelty", "outlier_share": 0.5}, "not trained with outliers"),
         ({"road_polygon": "0,0 1,1"}, "three or more corners"),
         ({"ignore_mask": "/no/such.png"}, "ignore_mask: /no/such.png"),
         ({"guidance": "none", "confidence": "none"}, "one score"),
@@ -191,9 +208,10 @@ def test_the_ignore_mask_hides_its_white_pixels(detector, tmp_path, form):
         "white on clear": np.dstack([np.full((18, 32, 3), 255, np.uint8), left]),
         "16-bit": left.astype(np.uint16) * 257,
     }[form]
-    masked = Detector(ignore_mask=save(tmp_path / "bonnet.png", pixels), min_area=0)
-    result = masked.detect(horse()[0])
-    assert (result.mask == (result.score > 1.8) & (np.arange(448) >= 196)).all()
+    masked = Detector(ignore_mask=save(tmp_path / "bonnet.png", pixels), min_area=0, grow=1)
+    result = masked.detect(horse(width=224)[0])
+    above = result.score > masked.settings.threshold
+    assert (result.mask == above & (np.arange(224) >= 98)).all()
     assert result.mask.any()
     with pytest.raises(BadFrame, match="not the shape"):
         masked.detect(np.zeros((64, 64, 3), np.uint8))

@@ -9,10 +9,12 @@ from sklearn import metrics
 
 from suplid_ros import SuplidError
 from suplid_ros.datasets.benchmarks import find_benchmark
+from suplid_ros.datasets.legends import membership
 from suplid_ros.datasets.scenes import find_scenes
+from suplid_ros.evaluation.obstacles import count_obstacles
 from suplid_ros.evaluation.variants import ABLATION, BASELINES
 
-from making import horse, labelled_set, save
+from making import empty_road, horse, labelled_set, save, write_video
 
 FRAMES = [horse(index, 224) for index in (15, 29)]
 RGB, TRUTH = FRAMES[1][0], np.uint8(FRAMES[1][1])
@@ -28,8 +30,8 @@ def benchmark(folder, frames=FRAMES):
 
 
 def test_eval_gives_scikit_learns_figures_for_the_apis_scores(suplid, detector, tmp_path):
-    status, out, _ = suplid("eval", benchmark(tmp_path / "one"), "--json", "--tuned-on", "one/0")
-    found = json.loads(out)["one"]
+    status, out, _ = suplid("eval", benchmark(tmp_path / "lost"), "--json", "--tuned-on", "lost/0")
+    found = json.loads(out)["lost"]
     results = [detector.detect(rgb) for rgb, _ in FRAMES]
     truth, score, mask = (
         np.stack(maps)[:, 20:]
@@ -46,6 +48,7 @@ def test_eval_gives_scikit_learns_figures_for_the_apis_scores(suplid, detector, 
         100 * metrics.roc_auc_score(truth[1].ravel(), score[1].ravel()), abs=0.05
     )
     assert 0 < found["siou"] < 100
+    assert found["large"] + found["small"] == found["large_found"] + found["small_found"] == 2
 
 
 def test_tables_take_one_pass_and_give_a_spread_over_seeds(suplid, detector, tmp_path, monkeypatch):
@@ -54,7 +57,7 @@ def test_tables_take_one_pass_and_give_a_spread_over_seeds(suplid, detector, tmp
     monkeypatch.setattr(
         model,
         "__call__",
-        lambda self, rgb, size: sizes.append(rgb.shape[1]) or predict(self, rgb, size),
+        lambda self, rgb, size: sizes.append(rgb.shape[:2]) or predict(self, rgb, size),
     )
     sets = benchmark(tmp_path / "a|<b>"), benchmark(tmp_path / "two", [horse(0, 224)])
     arguments = [
@@ -72,11 +75,11 @@ def test_tables_take_one_pass_and_give_a_spread_over_seeds(suplid, detector, tmp
         "--train",
     ]
     status, out, _ = suplid(
-        "eval", *sets, *arguments, labelled_set(tmp_path / "set"), "-o", tmp_path / "out"
+        "eval", *sets, *arguments, labelled_set(tmp_path / "set", width=208), "-o", tmp_path / "out"
     )
     results = json.loads((tmp_path / "out" / "results.json").read_text())
     assert status == 0
-    assert sizes.count(224) == 3
+    assert sizes.count((126, 224)) == sizes.count((84, 224)) == 3  # The frame, and its far end.
     assert list(results) == list(BASELINES | ABLATION)
     assert results["SupLID, random coreset"]["average"]["spread"]["ap"] > 0
     one, two, average = (entry["ap"] for entry in results["energy"].values())
@@ -108,6 +111,35 @@ def test_normal_scenes_give_miou_and_false_alarms(suplid, detector, tmp_path):
     )
     assert found["miou"] == pytest.approx(100 * expected)
     assert found["on_road_per_1000"] == 1000
+
+
+def test_obstacles_are_counted_by_size_and_found_by_a_quarter():
+    labels, mask = np.zeros((40, 200), np.uint8), np.zeros((40, 200), bool)
+    # Each is 20 px tall: its left, its width, and how many of its rows are flagged.
+    for left, width, rows in [
+        (0, 30, 5),
+        (40, 40, 4),
+        (90, 29, 20),
+        (130, 2, 0),
+        (140, 2, 1),
+        (150, 1, 20),
+    ]:
+        labels[:20, left : left + width] = 1
+        mask[:rows, left : left + width] = True
+    mask[25:] = True
+    assert count_obstacles(mask, labels).tolist() == [2, 1, 3, 1]
+
+
+def test_an_unlabelled_recording_gives_false_alarms_over_its_readable_frames(suplid, tmp_path):
+    write_video(tmp_path / "fleet.mp4", [horse()[0], horse()[0], empty_road(), horse()[0]])
+    save(tmp_path / "stills" / "0.png", horse()[0])
+    (tmp_path / "stills" / "2.png").write_text("cut short")
+    save(tmp_path / "stills" / "1.png", empty_road())
+    status, out, _ = suplid("eval", tmp_path / "fleet.mp4", tmp_path / "stills", "--stride", 2)
+    assert status == 0
+    assert "| fleet.mp4 | 1 of 2 (50%) | 500.0 |" in " ".join(out.split())
+    assert "| stills | 1 of 1 (100%) |" in " ".join(out.split())
+    assert "no readable frame" in suplid("eval", tmp_path / "fleet.mp4", "--start", 99)[2]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +220,7 @@ def test_training_layouts(detector, tmp_path, photo, labels, value, classes):
     save(tmp_path / labels, np.full_like(TRUTH, value))
     (scene,) = find_scenes(tmp_path)
     assert (
-        scene.membership(detector.class_names)[scene.read()[1][0, 0]].nonzero()[0].tolist()
+        membership(scene.legend, detector.class_names)[scene.read()[1][0, 0]].nonzero()[0].tolist()
         == classes
     )
     save(tmp_path / labels, np.full_like(TRUTH, 77))

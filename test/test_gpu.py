@@ -9,7 +9,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from suplid_ros import Detector, SuplidError
-from suplid_ros.models.frozen import BUNDLED, FittedModel
+from suplid_ros.models.catalogue import BUNDLED
+from suplid_ros.models.frozen import FittedModel
 from suplid_ros.runtime.runner import GRAPHS_KEPT
 from suplid_ros.scoring.guidance import make_measure
 
@@ -38,7 +39,7 @@ def test_a_frame_neither_uploads_nor_reads_back_so_a_graph_can_hold_it(monkeypat
     """Tensors on the meta device have no values, so any step that reads one back fails."""
     monkeypatch.setenv("SUPLID_TRITON", "0")
     detector = Detector(device="cpu", **settings)
-    detector.embedder.model = FittedModel(BUNDLED, "", torch.device("meta"))
+    detector.embedder.model = FittedModel(BUNDLED / "streets", "", torch.device("meta"))
     rows = torch.empty(900, 128, device="meta")
     detector.scorer._measures = [
         make_measure(detector.settings.guidance, rows, None, None, None, 400)

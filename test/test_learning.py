@@ -1,16 +1,19 @@
 """`suplid fit`, and `suplid coreset` on unlabelled recordings."""
 
+import cv2
 import numpy as np
 import pytest
+from sklearn import metrics
 
 from suplid_ros import Detector
 from suplid_ros.base.progress import silent
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.learning.keyframes import key_frames
 from suplid_ros.models.dinov2 import Dinov2
+from suplid_ros.models.head import load_head
 from suplid_ros.recordings.opening import open_recording
 
-from making import empty_road, horse, iou, labelled_set, road_labels, save, write_video
+from making import cutout, empty_road, horse, iou, labelled_set, road_labels, save, write_video
 
 
 def test_a_fitted_model_learns_its_own_classes_and_finds_the_horse(suplid, tmp_path, monkeypatch):
@@ -23,7 +26,7 @@ def test_a_fitted_model_learns_its_own_classes_and_finds_the_horse(suplid, tmp_p
     passes, forward = [], Dinov2.__call__
     monkeypatch.setattr(Dinov2, "__call__", lambda *args: passes.append(1) or forward(*args))
     assert suplid("fit", folder, "-o", tmp_path / "model", "--input-size", 448)[0] == 0
-    assert len(passes) == 3 * 2 + 1  # Three scenes, plain and augmented, and one to calibrate on.
+    assert len(passes) == 3 * 2 + 1  # Three scenes, whole and changed, and one to calibrate on.
 
     detector = Detector(model=tmp_path / "model")
     rgb, truth = horse()
@@ -38,8 +41,34 @@ def test_a_fitted_model_learns_its_own_classes_and_finds_the_horse(suplid, tmp_p
     )
 
 
+def test_fitting_with_outliers_learns_them_and_a_cache_spares_the_backbone(
+    suplid, tmp_path, monkeypatch
+):
+    save(tmp_path / "things" / "ball.png", cutout())
+    video = write_video(tmp_path / "drive.mp4", [horse(-20_000 - 9 * n, 224)[0] for n in range(3)])
+    assert suplid("download", "-o", tmp_path / "local")[0] == 0
+    command = ["fit", labelled_set(tmp_path / "set"), video, "--cutouts", tmp_path / "things"]
+    command += ["--views", 24, "--input-size", 224, "--cache", tmp_path / "cache"]
+    command += ["--backbone", tmp_path / "local", "--threshold", 1.5]
+    assert suplid(*command, "-o", tmp_path / "model")[0] == 0
+
+    detector = Detector(model=tmp_path / "model", outlier_share=1, input_size=224)
+    rgb = empty_road(224).copy()
+    ball = cv2.circle(np.zeros(rgb.shape[:2], np.uint8), (120, 100), 12, 1, -1) > 0
+    rgb[ball] = 200, 30, 30
+    assert metrics.roc_auc_score(ball.ravel(), detector.detect(rgb).score.ravel()) > 0.97
+    assert detector.settings.threshold == 1.5
+    assert load_head(tmp_path / "model")[1].backbone == "facebook/dinov2-with-registers-small"
+
+    passes, forward = [], Dinov2.__call__
+    monkeypatch.setattr(Dinov2, "__call__", lambda *args: passes.append(1) or forward(*args))
+    assert suplid(*command, "-o", tmp_path / "again")[0] == 0
+    assert len(passes) == 1  # The scene to calibrate on.
+    assert "is not a labelled set" in suplid("fit", video, "-o", tmp_path / "bare")[2]
+
+
 def test_teaching_makes_the_horse_normal_and_shows_it_first(suplid, detector, tmp_path):
-    video = write_video(tmp_path / "farm.mp4", [horse(index)[0] for index in range(14, 29, 2)])
+    video = write_video(tmp_path / "farm.mp4", [horse(index)[0] for index in range(20, 29, 2)])
     status, out, _ = suplid("coreset", video, "-o", tmp_path / "mine.safetensors")
     taught, rgb = Detector(coreset_file=tmp_path / "mine.safetensors", m=100), horse()[0]
     assert status == 0

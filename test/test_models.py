@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from functools import cache
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ import torch.nn.functional as F
 from suplid_ros import Detector, Settings, SuplidError
 from suplid_ros.models import dinov2
 from suplid_ros.models.base import Normaliser
+from suplid_ros.models.catalogue import BUNDLED
 from suplid_ros.models.checkpoints import load_checkpoint
 from suplid_ros.models.hub import model_file
 from suplid_ros.models.loading import load_model
@@ -30,36 +30,54 @@ def no_gradients():
         yield
 
 
-def distances_from_transformers(patches):
-    """For layers 6 and 12, how far these patches are from transformers' own in float32."""
-    return [
-        1 - F.cosine_similarity(ours.float(), theirs).mean().item()
-        for ours, theirs in zip(patches, transformers_patches(torch.float32), strict=True)
-    ]
+def distances(ours, theirs):
+    pairs = zip(ours, theirs, strict=True)
+    return np.array([1 - F.cosine_similarity(a.float(), b).mean().item() for a, b in pairs])
 
 
-@cache
-def transformers_patches(dtype):
-    from transformers import Dinov2Model
+def transformers_patches(source, dtype, layers=(6, 12)):
+    from transformers import AutoModel
 
     # Its plain attention rounds the logits, as ours does. The fused one does not.
-    reference = Dinov2Model.from_pretrained(dinov2.DEFAULT_BACKBONE, attn_implementation="eager")
-    reference = reference.to(dtype)
+    reference = AutoModel.from_pretrained(source, attn_implementation="eager").to(dtype)
     pixels = (FRAME / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
         [0.229, 0.224, 0.225]
     )
     states = reference(pixels.permute(2, 0, 1)[None].to(dtype), output_hidden_states=True)
-    return reference.layernorm(states.hidden_states[6])[0, 1:], states.last_hidden_state[0, 1:]
+    return [reference.layernorm(states.hidden_states[layer])[0, -9 * 16 :] for layer in layers]
 
 
+@pytest.mark.parametrize("source", ["facebook/dinov2-small", dinov2.DEFAULT_BACKBONE])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_dinov2_matches_transformers(monkeypatch, dtype):
+def test_dinov2_matches_transformers(monkeypatch, source, dtype):
     """How much bfloat16 loses depends on the CPU, so transformers' own loss in it sets the bar."""
     monkeypatch.setattr(dinov2, "fast_dtype", lambda device: dtype)
-    ours = dinov2.Dinov2(dinov2.DEFAULT_BACKBONE, CPU)(FRAME, 0, (6, 12)).flatten(0, 1).unbind(1)
-    allowed = 3 * np.array(distances_from_transformers(transformers_patches(dtype))) + 1e-5
-    assert (np.array(distances_from_transformers(ours)) < allowed).all()
+    ours = dinov2.Dinov2(source, CPU)(FRAME, 0, (6, 12)).flatten(0, 1).unbind(1)
+    exact = transformers_patches(source, torch.float32)
+    allowed = 3 * distances(transformers_patches(source, dtype), exact) + 1e-5
+    assert (distances(ours, exact) < allowed).all()
     assert allowed.max() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("width", "registers", "name"),
+    [(768, 0, "facebook/dinov2-base"), (1536, 4, "facebook/dinov2-with-registers-giant")],
+)
+def test_other_sizes_match_transformers_and_know_their_names(
+    monkeypatch, tmp_path, width, registers, name
+):
+    from transformers import AutoModel, Dinov2Config, Dinov2WithRegistersConfig
+
+    monkeypatch.setattr(dinov2, "fast_dtype", lambda device: torch.float32)
+    config = (Dinov2WithRegistersConfig if registers else Dinov2Config)(
+        hidden_size=width, num_attention_heads=width // 64, num_hidden_layers=1, mlp_ratio=1,
+        image_size=518, patch_size=14, use_swiglu_ffn=width == 1536,
+    )  # fmt: skip
+    AutoModel.from_config(config).save_pretrained(tmp_path)
+    ours = dinov2.Dinov2(str(tmp_path), CPU)
+    theirs = transformers_patches(tmp_path, torch.float32, (1,))
+    assert distances([ours(FRAME, 0, (1,)).flatten(0, 2)], theirs) < 1e-5
+    assert ours.hub_name == name
 
 
 def test_bfloat16_is_not_used_where_it_would_be_emulated():
@@ -77,6 +95,13 @@ def test_the_backbone_loads_from_a_folder(suplid, detector, tmp_path):
     )
     with pytest.raises(SuplidError, match="cut short"):
         load_model(Settings(backbone=tmp_path / "cut"))
+
+
+@pytest.mark.parametrize(
+    "flag", [("--model", "novelty"), ("--coreset-file", BUNDLED / "novelty/coreset.safetensors")]
+)
+def test_download_fetches_the_backbone_that_the_model_needs(suplid, flag):
+    assert suplid("download", *flag)[1].startswith("facebook/dinov2-small is stored")
 
 
 def test_offline_the_cache_serves_and_its_absence_says_what_to_do(monkeypatch, detector):

@@ -20,7 +20,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from suplid_ros.images.codecs import encode_png
 from suplid_ros.images.messages import decode_message
-from suplid_ros.models.frozen import BUNDLED
+from suplid_ros.models.catalogue import BUNDLED
 from suplid_ros.recordings import drive
 from suplid_ros.ros.watch import LOG_PERIOD
 from suplid_ros.settings.node import PARAMETERS
@@ -193,7 +193,7 @@ def test_frames_that_nobody_listens_for_are_counted(probe, camera):
 
 def test_flagging_changes_with_no_rebuild(probe, camera, tmp_path):
     """A rebuild reads the coreset, so with that file gone only the flagging can change."""
-    coreset = Path(shutil.copy(BUNDLED / "coreset.safetensors", tmp_path))
+    coreset = Path(shutil.copy(BUNDLED / "streets/coreset.safetensors", tmp_path))
     assert probe.set(coreset_file=str(coreset)).successful
     coreset.unlink()
     assert "no coreset file" in probe.set(k=300).reason

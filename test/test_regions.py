@@ -10,14 +10,16 @@ from suplid_ros.regions.components import Box, Flagged, Region
 from suplid_ros.regions.road import is_on_road
 
 
-@given(st.integers(0, 999), st.integers(0, 12))
-def test_specks_are_dropped_as_scipy_would(seed, min_area):
-    mask = np.pad(np.random.default_rng(seed).random((20, 30)) > 0.7, ((3, 0), (5, 2)))
-    labels, _ = ndimage.label(mask, np.ones((3, 3)))
-    expected = mask & (np.bincount(labels.ravel())[labels] >= min_area)
-    flagged = Flagged(mask, min_area)
+@given(st.integers(0, 999), st.integers(0, 12), st.booleans())
+def test_cores_grow_and_specks_are_dropped_as_scipy_would(seed, min_area, grows):
+    score = np.pad(np.random.default_rng(seed).random((20, 30)), ((3, 0), (5, 2)))
+    reach = score > 0.7
+    core = score > 0.85 if grows else reach
+    labels, count = ndimage.label(reach, np.ones((3, 3)))
+    expected = reach & (np.bincount(labels[core], minlength=count + 1)[labels] >= max(min_area, 1))
+    flagged = Flagged(core, reach, min_area)
     assert (flagged.mask == expected).all()
-    painted = np.zeros(mask.shape, int)
+    painted = np.zeros(score.shape, int)
     for box, pixels in flagged.components:
         painted[box.window] += pixels
     assert (painted == expected).all()

@@ -23,6 +23,7 @@ from suplid_ros.ros.timeline import timeline
 from suplid_ros.ros.transport import PROFILE, large_frame_environment
 
 from making import (
+    QUICK,
     ROS1,
     ROS2,
     START,
@@ -76,7 +77,7 @@ def test_replay_waits_for_the_node_and_its_listener(tmp_path, kind):
         probe.listen("/clock", Clock, QoSProfile(depth=500))
         probe.listen("/e/camera_info", CameraInfo, LATCHED)
         player.wait_for("Waiting for suplid")
-        with node_process("e"):
+        with node_process("e", **QUICK):
             player.wait_for("Waiting for a listener")
             probe.until(lambda: len(probe.heard["diagnostics"]) > 3 and probe.value("topic"))
             assert "Playing" not in player.log
@@ -94,7 +95,7 @@ def test_replay_waits_for_the_node_and_its_listener(tmp_path, kind):
 
 @pytest.mark.parametrize("pose", ["settings", "tf"])
 def test_the_node_and_run_see_the_same_in_one_bag(suplid, tmp_path, pose):
-    settings = {"persistence": 2}
+    settings = {"persistence": 2, **QUICK}
     if pose == "tf":
         pytest.importorskip("tf2_msgs")
     else:
@@ -202,7 +203,7 @@ def test_the_profile_respects_the_users_own_and_stays_on_loopback(monkeypatch):
 
 
 def test_the_demo_keeps_off_the_domain_that_it_is_started_in(tmp_path):
-    with probing("i") as probe, Process(*SUPLID, "demo", "-o", tmp_path, "--stride", 10) as demo:
+    with probing("i") as probe, Process(*SUPLID, "demo", "-o", tmp_path, "--stride", 20) as demo:
         names = set()
         probe.until(
             lambda: (
@@ -213,6 +214,6 @@ def test_the_demo_keeps_off_the_domain_that_it_is_started_in(tmp_path):
         assert demo.finish() == 0, demo.log
     assert "/i" in names
     assert "/suplid_demo" not in names
-    assert len(list(open_recording(tmp_path / "overlay.mp4"))) == 3
+    assert len(list(open_recording(tmp_path / "overlay.mp4"))) == 2
     rgb, truth = horse(20, 896)
     assert read_photo(tmp_path / "overlay.jpg")[truth, 0].mean() > rgb[truth, 0].mean() + 40

@@ -14,7 +14,17 @@ import pytest
 from suplid_ros.review import scan
 from suplid_ros.settings.stream import StreamSettings
 
-from making import camera, drive_geometry, empty_road, horse, range_of, save, write_bag, write_video
+from making import (
+    QUICK_FLAGS,
+    camera,
+    drive_geometry,
+    empty_road,
+    horse,
+    range_of,
+    save,
+    write_bag,
+    write_video,
+)
 from waiting import SUPLID, Process
 
 
@@ -29,6 +39,11 @@ def fleet(tmp_path_factory):
     write_video(folder / "quiet.mp4", [empty_road()] * 3)
     (folder / "broken.mcap").write_text("not a bag")
     return folder
+
+
+@pytest.fixture
+def suplid(suplid):
+    return lambda *arguments: suplid(*arguments, *QUICK_FLAGS)
 
 
 def events_of(output):
@@ -57,7 +72,7 @@ def test_a_killed_scan_resumes_without_redoing_or_losing(suplid, fleet, tmp_path
     # Scanned last, and far too long to be finished before the kill.
     (folder / "z").mkdir()
     last = write_video(folder / "z" / "last.mp4", [empty_road(64)] * 5000)
-    with Process(*SUPLID, "scan", folder, "-o", output) as process:
+    with Process(*SUPLID, "scan", folder, "-o", output, *QUICK_FLAGS) as process:
         process.until(lambda: len(list(output.glob("*/*/outcome.json"))) == 3)
         process.finish(signal.SIGKILL)
     write_video(last, [empty_road()])
@@ -149,7 +164,9 @@ def test_ray_gives_the_same_result_although_a_worker_is_killed(suplid, fleet, tm
     address, session = cluster
     suplid("scan", fleet, "-o", tmp_path / "alone")
     kill = ["pkill", "-KILL", "--session", str(session), "--full", "ray::Scanner.scan"]
-    with Process(*SUPLID, "scan", fleet, "-o", tmp_path / "ray", "--ray", address) as process:
+    with Process(
+        *SUPLID, "scan", fleet, "-o", tmp_path / "ray", "--ray", address, *QUICK_FLAGS
+    ) as process:
         # A worker takes this name with its first recording, and then spends seconds on loading.
         process.until(lambda: not subprocess.run(kill).returncode)
         process.finish()

@@ -1,16 +1,18 @@
 """The confidences, and each guidance's formula and sign."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special, stats
+from scipy import ndimage, special, stats
 from scipy.spatial.distance import cdist
 
 from suplid_ros.scoring.confidence import MEASURES
 from suplid_ros.scoring.guidance import anomaly_score, make_measure
+from suplid_ros.scoring.outliers import fine_evidence
 from suplid_ros.settings.detector import CONFIDENCES, GUIDANCES
 
 
@@ -75,3 +77,21 @@ def test_each_guidance_follows_its_formula():
             rtol=2e-3,
             atol=2e-3,
         )
+
+
+@given(st.integers(0, 999))
+def test_outlier_evidence_follows_its_formula(seed):
+    rng = np.random.default_rng(seed)
+    (outlier, works), road = rng.normal(-4, 3, (2, 22, 12)), rng.random((11, 6)) > 0.5
+
+    def nearby(plane, window):
+        total, count = (
+            ndimage.uniform_filter(x, window, mode="constant") for x in (plane, np.ones_like(plane))
+        )
+        return total / count
+
+    near_road = cv2.resize(nearby(road.astype(float), 9), (12, 22))
+    expected = 0.07 * (outlier + 7.6) + 0.4 * np.logaddexp(0, works + 1)
+    expected += near_road * (0.13 + 0.21 * np.maximum(outlier - nearby(outlier, 15), 0))
+    found = fine_evidence(torch.tensor(np.stack([outlier, works])), torch.tensor(road).double())
+    np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -11,9 +11,10 @@ from suplid_ros.bench.baselines import stock_dinov2
 from suplid_ros.coreset.file import Coreset, Rows
 from suplid_ros.detection.detector import Detector
 from suplid_ros.models.base import Model
+from suplid_ros.models.catalogue import BUNDLED, DEFAULT
 from suplid_ros.models.checkpoints import load_checkpoint
 from suplid_ros.models.dinov2 import Dinov2
-from suplid_ros.models.frozen import BUNDLED, FittedModel
+from suplid_ros.models.frozen import FittedModel
 from suplid_ros.models.head import CORESET_FILE, load_head, save_head
 from suplid_ros.models.wideresnet import DeepLabWideResNet
 from suplid_ros.runtime.devices import choose_device
@@ -24,20 +25,22 @@ def random_detector(family: str, settings: Settings) -> Detector:
     device = choose_device(settings.device)
     with tempfile.TemporaryDirectory() as name:
         model, depth = (_bundled if family == "bundled" else _wideresnet)(Path(name), device)
-    coreset = _random_coreset(Coreset.load(BUNDLED / CORESET_FILE), model, depth, settings.m)
+    coreset = _random_coreset(
+        Coreset.load(BUNDLED / DEFAULT / CORESET_FILE), model, depth, settings.m
+    )
     return Detector(settings, model=model, coreset_file=coreset)
 
 
 def _bundled(folder: Path, device: torch.device) -> tuple[Model, int]:
     stock_dinov2().save_pretrained(folder)
-    head, facts = load_head(BUNDLED)
+    head, facts = load_head(BUNDLED / DEFAULT)
     save_head(
         head,
         dataclasses.replace(facts, backbone_fingerprint=Dinov2(str(folder), device).fingerprint),
         folder,
     )
     model = FittedModel(folder, str(folder), device)
-    model.name = "bundled, with random weights"
+    model.name = f"{DEFAULT}, with random weights"
     return model, head.embedding.out_features
 
 

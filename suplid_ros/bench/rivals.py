@@ -25,6 +25,8 @@ def rivals(detector: Detector, rgb: Pixels) -> Timed:
         "confidence": "energy",
         "superpixels": "skimage",
         "refine": 0,
+        "outlier_share": 0,
+        "far_share": 0,
         "N": 0,
     }
     paper = Detector(detector.settings, **exact, model=model, coreset_file=detector.coreset)

@@ -61,12 +61,17 @@ def _stages(detector: Detector, rgb: Pixels) -> Timed:
     """Each of the detector's own stages, on this frame, and then all but the network."""
     frame, recorder = upload(rgb, detector.device), StageRecorder()
     detector.compute(frame, recorder)
-    stages, prediction = recorder.stages, recorder.outputs["network"]
+    stages, settings = recorder.stages, detector.settings
+    networks = {name: output for name, output in recorder.outputs.items() if "network" in name}
     idle = {
-        "slic": detector.settings.superpixels == "none",
-        "refinement": not detector.settings.refine,
+        "slic": settings.superpixels == "none",
+        "outliers": not settings.outlier_share,
+        "refinement": not settings.refine,
     }
-    return {name: stage for name, stage in stages.items() if not idle.get(name)} | {
+    busy = {
+        name: stage for name, stage in stages.items() if not idle.get(name.removeprefix("far_"))
+    }
+    return busy | {
         "slic_and_pooling": lambda: (stages["slic"](), stages["pooling"]()),
-        "scoring": lambda: detector.compute(frame, StageRecorder(network=prediction)),
+        "scoring": lambda: detector.compute(frame, StageRecorder(**networks)),
     }

@@ -7,7 +7,7 @@ from typing import Any
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.files import claim
 from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
-from suplid_ros.settings.commands import BuildSettings, FrameRange
+from suplid_ros.settings.commands import BuildSettings, FitSettings, FrameRange
 from suplid_ros.settings.detector import Settings
 
 SHAPING = ("k", "m", "N", "backbone", "superpixels", "input_size", "device")
@@ -36,20 +36,30 @@ def add_commands(commands: Any) -> None:
         (*SHAPING, "model", "coreset_file", "guidance", "threshold", "ignore_mask"),
     )
 
-    parser = add_command(commands, fit, "suplid fit data_semantics CamVid -o my_model")
+    parser = add_command(commands, fit, "suplid fit data_semantics my_drive --drawn-things -o mine")
     parser.add_argument(
         "inputs",
         type=Path,
         nargs="+",
-        metavar="DATASET",
-        help="Cityscapes, KITTI, CamVid, or images/ and labels/",
+        metavar="INPUT",
+        help="labelled sets, and any unlabelled photos or recordings of normal driving",
     )
     add_output(parser, "DIR", "the model folder to write")
+    parser.add_argument(
+        "--cutouts",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="DIR",
+        help="paste these pictures, which have transparent backgrounds, as outliers",
+    )
+    add_settings(parser, FitSettings)
     add_settings(parser, BuildSettings)
-    add_settings(parser, Settings, SHAPING)
+    add_settings(parser, Settings, (*SHAPING, "threshold"))
 
     parser = add_command(commands, download, "suplid download -o dinov2")
     add_output(parser, "DIR", "also copy it here, to carry to another machine", required=False)
+    add_settings(parser, Settings, ("model", "coreset_file"))
 
 
 def coreset(options: argparse.Namespace) -> None:
@@ -96,24 +106,28 @@ def fit(options: argparse.Namespace) -> None:
     claim([options.output / name for name in MODEL_FILES], options.inputs, options.overwrite)
     fit_model(
         options.inputs,
+        options.cutouts,
         options.output,
         settings_from(options, Settings),
         settings_from(options, BuildSettings),
+        settings_from(options, FitSettings),
         progress_bar,
     )
     print(f"Wrote {options.output}. Use it as model.")
 
 
 def download(options: argparse.Namespace) -> None:
-    """Store the backbone, so that nothing needs a network afterwards."""
+    """Store a model's backbone, so that nothing needs a network afterwards."""
     from suplid_ros.base.files import write_whole
-    from suplid_ros.models.dinov2 import DEFAULT_BACKBONE, WEIGHTS_FILE
+    from suplid_ros.detection.loading import named_coreset, with_model_for
+    from suplid_ros.models.dinov2 import WEIGHTS_FILE
     from suplid_ros.models.hub import model_file
+    from suplid_ros.models.loading import backbone_name
 
-    stored = model_file(
-        DEFAULT_BACKBONE, WEIGHTS_FILE, download_again=options.overwrite and not options.output
-    )
-    print(f"{DEFAULT_BACKBONE} is stored at {stored}.")
+    settings = settings_from(options, Settings).changed(backbone="")
+    name = backbone_name(with_model_for(named_coreset(settings), settings))
+    stored = model_file(name, WEIGHTS_FILE, download_again=options.overwrite and not options.output)
+    print(f"{name} is stored at {stored}.")
     if options.output:
         claim([options.output / WEIGHTS_FILE], [], options.overwrite)
         write_whole(options.output / WEIGHTS_FILE, stored.read_bytes())

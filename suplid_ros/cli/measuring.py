@@ -10,7 +10,7 @@ from typing import Any
 from suplid_ros.base.files import claim, write_whole
 from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
 from suplid_ros.evaluation.variants import TABLES, Variant, Variants, sweep
-from suplid_ros.settings.commands import BuildSettings, MeasureSettings
+from suplid_ros.settings.commands import BuildSettings, FrameRange, MeasureSettings
 from suplid_ros.settings.detector import MAX_SIDE, Settings
 
 RESULT_FILES = ("results.json", "results.md", "results.png")
@@ -26,7 +26,7 @@ def add_commands(commands: Any) -> None:
         type=Path,
         nargs="+",
         metavar="DATASET",
-        help="benchmarks, or labelled normal scenes",
+        help="benchmarks, labelled normal scenes, or recordings of ordinary driving",
     )
     _add_results_flags(parser)
     parser.add_argument(
@@ -70,6 +70,7 @@ def add_commands(commands: Any) -> None:
     )
     add_settings(parser, MeasureSettings, ["seeds"])
     add_settings(parser, BuildSettings, ["selection", "frames", "hold_out", "seed"])
+    add_settings(parser, FrameRange)
     add_settings(parser, Settings)
 
     parser = add_command(commands, bench, "suplid bench --sizes 1280x720 --json")
@@ -95,7 +96,7 @@ def add_commands(commands: Any) -> None:
 
 
 def eval_(options: argparse.Namespace) -> None:
-    """Measure accuracy on benchmarks, under one setting or many."""
+    """Measure accuracy and false alarms, under one setting or many."""
     from suplid_ros.datasets.benchmarks import Benchmark
     from suplid_ros.evaluation import comparison
     from suplid_ros.evaluation.export import export_folder, export_scores
@@ -106,7 +107,7 @@ def eval_(options: argparse.Namespace) -> None:
     for rows in [*(TABLES[name] for name in options.table), *map(sweep, options.vary)]:
         variants |= rows
     variants = variants or {"Default": Variant()}
-    sets = comparison.open_sets(options.inputs, options.only)
+    sets = comparison.open_sets(options.inputs, options.only, settings_from(options, FrameRange))
     benchmarks = [data for data in sets.values() if isinstance(data, Benchmark)]
     _claim_results(options)
     if options.export:

@@ -1,9 +1,7 @@
 """How label sets map onto Cityscapes' classes."""
 
 from suplid_ros.base.classes import CLASS_NAMES
-
-# Each maps a value in a label image to the classes it may stand for. None means unlabelled.
-Legend = dict[int, tuple[str, ...]]
+from suplid_ros.datasets.legends import Legend
 
 _LABEL_IDS = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
 LABEL_IDS: Legend = {

@@ -1,5 +1,7 @@
 """Labelled scenes of normal driving: Cityscapes, KITTI, CamVid, or a plain pair of folders."""
 
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +11,13 @@ import numpy as np
 from suplid_ros.base.classes import CLASS_NAMES
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in, natural_order
-from suplid_ros.datasets.cityscapes import CAMVID, LABEL_IDS, Legend
+from suplid_ros.datasets.cityscapes import CAMVID, LABEL_IDS
 from suplid_ros.datasets.labels import read_labelled, unknown_ids
-from suplid_ros.images.codecs import PHOTO_SUFFIXES
-from suplid_ros.images.pixels import Pixels
+from suplid_ros.datasets.legends import ANY_CLASS, OWN_CAR, Legend
+from suplid_ros.images.codecs import PHOTO_SUFFIXES, read_photo
+from suplid_ros.images.pixels import Pixels, size_of
+
+log = logging.getLogger(__name__)
 
 Pair = tuple[Path, Path]  # A photo and its labels.
 
@@ -20,11 +25,18 @@ Pair = tuple[Path, Path]  # A photo and its labels.
 @dataclass(frozen=True)
 class Scene:
     photo: Path
-    labels: Path
+    labels: Path | None  # With none, all of it is normal.
     legend: Legend
+
+    @staticmethod
+    def unlabelled(photo: Path) -> "Scene":
+        return Scene(photo, None, {0: (ANY_CLASS,)})
 
     def read(self) -> tuple[Pixels, Pixels]:
         """The photo, and its label values as uint8."""
+        if self.labels is None:
+            rgb = read_photo(self.photo)
+            return rgb, np.zeros(size_of(rgb), np.uint8)
         rgb, ids = read_labelled(self.photo, self.labels)
         if strangers := unknown_ids(ids, self.legend):
             raise SuplidError(
@@ -32,13 +44,6 @@ class Scene:
                 "Mark unlabelled pixels 255, and list your own classes in classes.txt."
             )
         return rgb, ids.astype(np.uint8)
-
-    def membership(self, class_names: Sequence[str]) -> Pixels:
-        """256 x C: whether each label value may stand for each of a model's classes."""
-        table = np.zeros((256, len(class_names)), bool)
-        for value, names in self.legend.items():
-            table[value] = [name in names for name in class_names]
-        return table
 
 
 def is_labelled(folder: Path) -> bool:
@@ -54,21 +59,35 @@ def find_scenes(folder: Path) -> list[Scene]:
             "or images and labels."
         )
     pairs, legend = layout
-    for photo, labels in pairs:
-        if not labels.exists():
-            raise SuplidError(f"{photo} has no labels at {labels}. Add them, or remove the photo.")
+    pairs.sort(key=lambda pair: natural_order(Path(pair[0].name)))
+    bare = [pair for pair in pairs if not pair[1].exists()]
+    if len(bare) == len(pairs):
+        raise SuplidError(
+            f"{bare[0][0]} has no labels at {bare[0][1]}, nor has any other. Add them."
+        )
+    if bare:
+        log.warning(
+            "%d photos of %s have no labels, such as %s. All that they show counts as normal.",
+            len(bare),
+            folder,
+            bare[0][0].name,
+        )
     return [
-        Scene(*pair, legend)
-        for pair in sorted(pairs, key=lambda pair: natural_order(Path(pair[0].name)))
+        Scene(photo, labels, legend) if labels.exists() else Scene.unlabelled(photo)
+        for photo, labels in pairs
     ]
 
 
 def class_names_of(scenes: Sequence[Scene]) -> tuple[str, ...]:
     """Cityscapes' classes in their usual order if they will do; else those that the labels name."""
     named = dict.fromkeys(
-        name for scene in scenes for names in scene.legend.values() for name in names
+        name
+        for scene in scenes
+        for names in scene.legend.values()
+        for name in names
+        if name != ANY_CLASS
     )
-    return CLASS_NAMES if set(named) <= set(CLASS_NAMES) else tuple(named)
+    return CLASS_NAMES if set(named) <= {*CLASS_NAMES, OWN_CAR} else tuple(named)
 
 
 def _layout(root: Path) -> tuple[list[Pair], Legend] | None:
@@ -102,7 +121,10 @@ def _pairs(photos: Path, labels: Path) -> list[Pair]:
 
 
 def _plain_legend(listing: Path) -> Legend:
-    """Label n is line n of classes.txt, counted from 0, or else Cityscapes' train id n."""
+    """Label n is line n of classes.txt, counted from 0, or else Cityscapes' train id n.
+
+    A line such as `car | truck` stands for either, and `*` for any class.
+    """
     names: Sequence[str] = CLASS_NAMES
     if listing.exists():
         try:
@@ -113,4 +135,4 @@ def _plain_legend(listing: Path) -> Legend:
             raise SuplidError(
                 f"{listing} must list 2 to 254 classes in UTF-8, one a line, with no blank line."
             )
-    return {**{id: (name,) for id, name in enumerate(names)}, 255: ()}
+    return {**{id: tuple(re.split(r"\s+\|\s+", line)) for id, line in enumerate(names)}, 255: ()}

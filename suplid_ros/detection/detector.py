@@ -2,7 +2,7 @@
 
 import copy
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
@@ -11,15 +11,26 @@ from suplid_ros.base.errors import BadFrame
 from suplid_ros.coreset.file import Coreset
 from suplid_ros.coreset.scorer import Scorer
 from suplid_ros.detection.embedder import Embedder, Segments
+from suplid_ros.detection.far import Window, blend, close_up, far_window
 from suplid_ros.detection.loading import load_parts
 from suplid_ros.detection.result import Result
-from suplid_ros.detection.stages import Scored, StageHook, run_stage
+from suplid_ros.detection.stages import Scored, StageHook, prefixed, run_stage
 from suplid_ros.images.pixels import Pixels, Size, check_frame, size_of
-from suplid_ros.models.base import Model
+from suplid_ros.models.base import Model, Prediction
 from suplid_ros.regions.flagging import Flagging
 from suplid_ros.runtime.runner import Runner
+from suplid_ros.scoring.outliers import broad_evidence, fine_evidence
 from suplid_ros.scoring.refinement import refine
+from suplid_ros.scoring.resampling import resize
 from suplid_ros.settings.detector import FLAGGING, Settings
+
+
+class Look(NamedTuple):
+    """One pass over one picture."""
+
+    score: Tensor
+    prediction: Prediction
+    checksum: Tensor
 
 
 class Detector:
@@ -58,20 +69,33 @@ class Detector:
 
     def compute(self, rgb: Tensor, hook: StageHook = run_stage) -> Scored:
         """The whole algorithm. A stage that is added here is measured by `eval` and `bench`."""
-        embedder = self.embedder
-        # The network's logits and features.
-        prediction = hook("network", lambda: embedder.predict(rgb))
-        # About N patches of like colour, and the mean features and confidence of each.
-        cut = hook("slic", lambda: embedder.cut(rgb))
-        segments = hook("pooling", lambda: embedder.pool(rgb, prediction, cut))
+        score, prediction, checksum = self._look(rgb, hook)
+        if share := self.settings.far_share:
+            # Then the same again for the far end of the road, where obstacles are small.
+            window, part = hook("far_crop", lambda: self.far_end(rgb, prediction))
+            far = self._look(part, prefixed(hook, "far_"))
+            score = hook("far_blending", partial(blend, score, far.score, window, share))
+            checksum = checksum + far.checksum
+        return Scored(score, prediction.class_logits, (checksum + score.sum()).isfinite())
+
+    def far_end(self, rgb: Tensor, prediction: Prediction) -> tuple[Window, Tensor]:
+        """Where the far pass looks, and the picture that it sees."""
+        window = far_window(self.model.road(prediction), size_of(rgb))
+        return window, close_up(rgb, window, self.settings.input_size)
+
+    def judge(
+        self, prediction: Prediction, segments: Segments, size: Size, hook: StageHook = run_stage
+    ) -> Tensor:
+        """The score map: (1 - outlier_share) SupLID + outlier_share evidence."""
         # Each patch's LID against the coreset, combined with its confidence and calibrated.
         confidence = segments.confidences[:, 0]
-        scores = hook("guidance", lambda: self.scorer(segments.embeddings, confidence))
+        suplid = hook("guidance", lambda: self.scorer(segments.embeddings, confidence))
+        scores, detail = hook("outliers", lambda: self._mix(suplid, prediction, segments))
         # Neighbours that look alike share their scores, which then go back on the pixels.
         refined = hook("refinement", lambda: self._refine(scores, segments))
-        score = hook("painting", lambda: embedder.paint(refined, segments, size_of(rgb)))
-        finite = (segments.checksum + score.sum()).isfinite()
-        return Scored(score, prediction.class_logits, finite)
+        return hook(
+            "painting", lambda: self.embedder.enlarge(segments.paint(refined) + detail, size)
+        )
 
     def with_flagging(self, settings: Settings) -> "Detector":
         """A detector that scores as this one does, and flags as `settings` say.
@@ -79,9 +103,8 @@ class Detector:
         The two share all else, so nothing is loaded, calibrated or recorded again.
         """
         other = copy.copy(self)
-        other.settings = self.settings.changed(
-            **{name: getattr(settings, name) for name in FLAGGING}
-        )
+        changes = {name: getattr(settings, name) for name in FLAGGING}
+        other.settings = self.model.resolve(self.settings.changed(**changes))
         other.flagging = Flagging(other.settings, self.class_names)
         return other
 
@@ -89,6 +112,30 @@ class Detector:
         """On a GPU, compile the kernels and record this size's graph ahead of its first frame."""
         for _ in range(2 if self.device.type == "cuda" else 0):
             self.detect(np.zeros((*size, 3), np.uint8))
+
+    def _look(self, rgb: Tensor, hook: StageHook) -> Look:
+        embedder = self.embedder
+        # The network's logits and features.
+        prediction = hook("network", lambda: embedder.predict(rgb))
+        # About N patches of like colour, and the mean features and confidence of each.
+        cut = hook("slic", lambda: embedder.cut(rgb))
+        segments = hook("pooling", lambda: embedder.pool(rgb, prediction, cut))
+        score = self.judge(prediction, segments, size_of(rgb), hook)
+        return Look(score, prediction, segments.checksum)
+
+    def _mix(
+        self, suplid: Tensor, prediction: Prediction, segments: Segments
+    ) -> tuple[Tensor, Tensor | float]:
+        """Each segment's score before refinement, and a map of finer detail to add after it."""
+        share, logits = self.settings.outlier_share, prediction.outlier_logits
+        if not share or logits is None:
+            return suplid, 0.0
+        weights = share * self.scorer.unfamiliarity(segments.embeddings)
+        fine = fine_evidence(logits, self.model.road(prediction))
+        return (
+            (1 - share) * suplid + weights * broad_evidence(segments.outlier[:, 0]),
+            segments.paint(weights) * resize(fine[None], size_of(segments.labels))[0],
+        )
 
     def _refine(self, scores: Tensor, segments: Segments) -> Tensor:
         return refine(

@@ -31,11 +31,16 @@ class Segments:
 
     embeddings: Tensor  # N x D, of unit length.
     confidences: Tensor  # N x as many as were asked for.
+    outlier: Tensor  # N x 1, the outlier head's mean logit. N x 0 if there is none.
     appearance: Tensor  # N x A, of unit length, for refinement.
     colours: Tensor  # N x 3, Lab.
     sizes: Tensor  # N, in pixels of `labels`. A superpixel can be empty.
     labels: Tensor  # Which part each place in the frame belongs to, often at a lower resolution.
     lattice: Size
+
+    def paint(self, values: Tensor) -> Tensor:
+        """Each segment's value on its places in `labels`."""
+        return values.index_select(0, self.labels.flatten()).view(self.labels.shape)
 
     @property
     def checksum(self) -> Tensor:
@@ -71,20 +76,19 @@ class Embedder:
         lines = source_lines(cut.size, prediction.features.shape, aligned)
         if self.settings.superpixels == "grid":
             confidences = resize(self._confidences(prediction.logits), cut.size, aligned)
-            planes, cell = torch.cat([confidences, cut.lab]), cut.size[0] // cut.lattice[0]
+            planes, cell = _planes(confidences, prediction, cut.lab), cut.size[0] // cut.lattice[0]
             pooled = pool_grid(prediction.features, planes, cut.labels, cell, lines)
         else:  # As the authors do: the logits are upsampled first.
             confidences = self._confidences(resize(prediction.logits, cut.size, aligned))
-            planes = torch.cat([confidences, cut.lab])
+            planes = _planes(confidences, prediction, cut.lab)
             pooled = pool(prediction.features, planes, cut.labels, cut.count, lines)
         return self._segments(pooled, cut.labels, cut.lattice)
 
-    def paint(self, scores: Tensor, segments: Segments, size: Size) -> Tensor:
-        """Each segment's score on its pixels, as an H x W map."""
-        painted = scores.index_select(0, segments.labels.flatten()).view(1, *segments.labels.shape)
+    def enlarge(self, painted: Tensor, size: Size) -> Tensor:
+        """From the resolution of the segments' labels to the frame's."""
         if self.settings.superpixels == "grid":
-            return resize(painted, size)[0]
-        return smooth(resize(painted, size, self.model.align_corners))[0]
+            return resize(painted[None], size)[0]
+        return smooth(resize(painted[None], size, self.model.align_corners))[0]
 
     def _confidences(self, logits: Tensor) -> Tensor:
         return torch.stack([measure(logits) for measure in self._measures])
@@ -92,14 +96,16 @@ class Embedder:
     def _cells(self, rgb: Tensor, prediction: Prediction) -> Segments:
         height, width = (rgb if self.per_pixel else prediction.features).shape[:2]
         logits = resize(prediction.logits, (height, width), self.model.align_corners)
-        confidences = self._confidences(logits).flatten(1).T
         labels = torch.arange(height * width, device=rgb.device).view(height, width)
-        sizes = torch.ones_like(confidences[:, 0])
+        sizes = torch.ones(height * width, device=rgb.device)
         if self.per_pixel:
+            confidences = self._confidences(logits).flatten(1).T
             nothing = confidences[:, :0]
-            return Segments(nothing, confidences, nothing, nothing, sizes, labels, (height, width))
-        means = torch.cat([confidences, resized_lab(rgb, (height, width)).flatten(1).T], 1)
-        pooled = Pooled(prediction.features.flatten(0, 1), means, sizes)
+            return Segments(
+                nothing, confidences, nothing, nothing, nothing, sizes, labels, (height, width)
+            )
+        planes = _planes(self._confidences(logits), prediction, resized_lab(rgb, (height, width)))
+        pooled = Pooled(prediction.features.flatten(0, 1), planes.flatten(1).T, sizes)
         return self._segments(pooled, labels, (height, width))
 
     def _segments(self, pooled: Pooled, labels: Tensor, lattice: Size) -> Segments:
@@ -107,5 +113,16 @@ class Embedder:
         embeddings = appearance = F.normalize(pooled.features[:, :split].float())
         if self.model.appearance_depth:
             appearance = F.normalize(pooled.features[:, split:].float())
-        confidences, colours = pooled.planes[:, :-3], pooled.planes[:, -3:]
-        return Segments(embeddings, confidences, appearance, colours, pooled.sizes, labels, lattice)
+        count = len(self._measures)
+        confidences, outlier, colours = pooled.planes.tensor_split([count, -3], 1)
+        return Segments(
+            embeddings, confidences, outlier, appearance, colours, pooled.sizes, labels, lattice
+        )
+
+
+def _planes(confidences: Tensor, prediction: Prediction, lab: Tensor) -> Tensor:
+    """What is averaged over each segment: the confidences, any outlier logit, and the colour."""
+    if prediction.outlier_logits is None:
+        return torch.cat([confidences, lab])
+    outlier = resize(prediction.outlier_logits[:1], size_of(lab[0]))
+    return torch.cat([confidences, outlier, lab])

@@ -1,6 +1,5 @@
 """From a detector's settings to a model and a coreset that belong together."""
 
-import logging
 import shlex
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from torch import nn
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.coreset.file import Coreset
 from suplid_ros.models.base import Model
-from suplid_ros.models.frozen import BARE
+from suplid_ros.models.catalogue import BARE, backbone_with, bundled_model_with
 from suplid_ros.models.loading import load_model
 from suplid_ros.models.module import ModuleModel
 from suplid_ros.runtime.devices import choose_device
@@ -27,10 +26,9 @@ def load_parts(
     settings: Settings, model: nn.Module | Model | None, coreset: Coreset | None
 ) -> Parts:
     """Loads whichever of the model and the coreset is not given."""
-    if coreset is None and settings.coreset_file:
-        coreset = Coreset.load(Path(settings.coreset_file).expanduser())
-    if coreset and coreset.model == BARE and not settings.model:
-        settings = settings.changed(model=BARE)  # So that one file is all that its user passes.
+    coreset = coreset or named_coreset(settings)
+    if model is None:
+        settings = with_model_for(coreset, settings)
     if isinstance(model, nn.Module):
         model = ModuleModel(model, type(model).__name__, choose_device(settings.device))
     model = model or load_model(settings)
@@ -41,12 +39,21 @@ def load_parts(
             f"{coreset.model} ({coreset.fingerprint}), not for {model.name} ({model.fingerprint}). "
             f"Use that model, or build a coreset for this one: {_command(settings)}"
         )
-    settings = model.resolve(settings)
-    if settings.guidance == "weighted" and settings.threshold == Settings().threshold:
-        logging.getLogger(__name__).warning(
-            "The weighted score seldom reaches the default threshold. Try 1.0."
-        )
-    return Parts(model, coreset, settings)
+    return Parts(model, coreset, model.resolve(settings))
+
+
+def named_coreset(settings: Settings) -> Coreset | None:
+    return Coreset.load(Path(settings.coreset_file).expanduser()) if settings.coreset_file else None
+
+
+def with_model_for(coreset: Coreset | None, settings: Settings) -> Settings:
+    """Fills in the model that the coreset was made for, so that the file is all a user passes."""
+    if coreset is None:
+        return settings
+    if coreset.model == BARE and settings.model in ("", BARE):
+        backbone = settings.backbone or backbone_with(coreset.fingerprint) or ""
+        return settings.changed(model=BARE, backbone=backbone)
+    return settings.changed(model=settings.model or bundled_model_with(coreset.fingerprint) or "")
 
 
 def _own_coreset(model: Model, settings: Settings) -> Coreset:

@@ -41,7 +41,7 @@ class Result:
 
     @property
     def mask(self) -> Pixels:
-        """bool, H x W: scores above the threshold, less specks and the ignore mask."""
+        """bool, H x W: scores above the threshold and their rims, less specks and ignore_mask."""
         return self._flagged.mask
 
     @cached_property
@@ -90,7 +90,12 @@ class Result:
 
     @cached_property
     def _flagged(self) -> Flagged:
-        above = download(self.scored.score > self._flagging.threshold)
-        if self._watched is not None:
-            above &= self._watched
-        return Flagged(above, self._flagging.min_area)
+        flagging = self._flagging
+        core = reach = self._above(flagging.threshold)
+        if flagging.edge < flagging.threshold and core.any():
+            reach = self._above(flagging.edge)
+        return Flagged(core, reach, flagging.min_area)
+
+    def _above(self, level: float) -> Pixels:
+        above = download(self.scored.score > level)
+        return above if self._watched is None else above & self._watched

@@ -18,6 +18,11 @@ def run_stage(name: str, stage: Callable[[], T]) -> T:
     return stage()
 
 
+def prefixed(hook: StageHook, prefix: str) -> StageHook:
+    """For stages that run a second time, under other names."""
+    return lambda name, stage: hook(prefix + name, stage)
+
+
 class StageRecorder:
     """A hook that keeps each stage and its output. It runs none whose output it was given."""
 

@@ -15,21 +15,24 @@ from suplid_ros.datasets.benchmarks import ANOMALY, NORMAL, Benchmark
 from suplid_ros.detection.detector import Detector
 from suplid_ros.evaluation.components import ANOMALY_TRACK, OBSTACLE_TRACK, ComponentScores
 from suplid_ros.evaluation.metrics import Metrics
+from suplid_ros.evaluation.obstacles import count_obstacles
 from suplid_ros.evaluation.pixels import BINS, count_pixels, pixel_metrics
 from suplid_ros.evaluation.sharing import score_under_each
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.runtime.transfers import upload
 
 
-class PixelCounts:
-    """Pixel counts under one detector's settings."""
+class Counts:
+    """Pixels and obstacles, counted under one detector's settings."""
 
     def __init__(self) -> None:
         self.counts = torch.zeros(2, BINS, dtype=torch.int64)
         self.flagged = np.zeros(2, int)  # Normal and anomalous pixels in the detector's own mask.
+        self.obstacles = np.zeros(4, int)
         self.frames = 0
 
-    def add(self, counts: Tensor, flagged: Pixels) -> None:
+    def add(self, counts: Tensor, flagged: Pixels, obstacles: Pixels) -> None:
+        self.obstacles += obstacles
         self.counts += counts
         self.flagged += flagged
         self.frames += 1
@@ -40,7 +43,15 @@ class PixelCounts:
 
     def metrics(self) -> Metrics:
         f1 = 200 * self.flagged[ANOMALY] / (self.flagged.sum() + int(self.counts[ANOMALY].sum()))
-        return pixel_metrics(self.counts) | Metrics(f1=float(f1), frames=self.frames)
+        large, large_found, small, small_found = self.obstacles.tolist()
+        return pixel_metrics(self.counts) | Metrics(
+            f1=float(f1),
+            large=large,
+            large_found=large_found,
+            small=small,
+            small_found=small_found,
+            frames=self.frames,
+        )
 
 
 def evaluate(
@@ -54,7 +65,7 @@ def evaluate(
     The first detector gets component metrics too. They need the best threshold, which is known
     only at the end, so its score maps wait on disk.
     """
-    everything, untuned = ([PixelCounts() for _ in detectors] for _ in range(2))
+    everything, untuned = ([Counts() for _ in detectors] for _ in range(2))
     samples = benchmark.labelled
     with tempfile.TemporaryFile() as spool:
         frames = ahead((sample, *benchmark.read(sample)) for sample in samples)
@@ -67,6 +78,7 @@ def evaluate(
                 counts = (
                     count_pixels(result.scored.score, truth),
                     np.bincount(labels[result.mask], minlength=2)[[NORMAL, ANOMALY]],
+                    count_obstacles(result.mask, labels),
                 )
                 for tallies in (everything, untuned) if is_untuned else (everything,):
                     tallies[index].add(*counts)

@@ -17,24 +17,29 @@ from suplid_ros.datasets.benchmarks import Benchmark, find_benchmark
 from suplid_ros.datasets.scenes import Scene, find_scenes, is_labelled
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.embedder import Embedder
+from suplid_ros.detection.loading import named_coreset, with_model_for
 from suplid_ros.evaluation.accuracy import evaluate
 from suplid_ros.evaluation.metrics import Metrics
-from suplid_ros.evaluation.normal import evaluate_normal
+from suplid_ros.evaluation.normal import Drives, evaluate_drives, evaluate_scenes
 from suplid_ros.evaluation.variants import OWN, Variants
 from suplid_ros.learning.gathering import chosen_selection, gather
 from suplid_ros.models.loading import load_model
-from suplid_ros.settings.commands import SELECTIONS, BuildSettings
+from suplid_ros.recordings.opening import find_recordings, open_recording
+from suplid_ros.settings.commands import SELECTIONS, BuildSettings, FrameRange
 from suplid_ros.settings.detector import CONFIDENCES, Settings
 
 log = logging.getLogger(__name__)
 
 AVERAGE = "average"
-DataSets = dict[str, Benchmark | list[Scene]]
+DataSet = Benchmark | list[Scene] | Drives
+DataSets = dict[str, DataSet]
 Results = dict[str, dict[str, Metrics]]  # By variant, then by data set.
 
 
-def open_sets(folders: Sequence[Path], only: str = "") -> DataSets:
-    """Benchmarks, and labelled sets of normal scenes, cut to the frames that match `only`."""
+def open_sets(
+    folders: Sequence[Path], only: str = "", frame_range: FrameRange = FrameRange()
+) -> DataSets:
+    """Benchmarks and labelled scenes are cut to `only`, and recordings to `frame_range`."""
     sets: DataSets = {}
     for folder in folders:
         name = folder.resolve().name
@@ -48,6 +53,13 @@ def open_sets(folders: Sequence[Path], only: str = "") -> DataSets:
             frames = sets[name] = [
                 scene for scene in find_scenes(folder) if fnmatch(scene.photo.stem, only or "*")
             ]
+        elif frames := [open_recording(path, frame_range) for path in find_recordings(folder)]:
+            if only:
+                raise SuplidError(
+                    f"{folder} has no labels. Use --stride, --start or --end for it, not --only."
+                )
+            log.info("%s has no labels, so each region in it counts as a false alarm.", folder)
+            sets[name] = Drives(list(frames))
         else:
             raise SuplidError(
                 f"{folder} is in no layout that is known. docs/evaluation.md lists them."
@@ -66,6 +78,7 @@ def make_detectors(
     progress: Progress = silent,
 ) -> dict[str, list[Detector]]:
     """A detector for each variant and seed. With `train`, each seed draws its own coresets."""
+    settings = with_model_for(named_coreset(settings), settings)
     model = load_model(settings)
     rows = {name: settings.changed(**variant.changes) for name, variant in variants.items()}
     selections = {name: variant.selection for name, variant in variants.items()}
@@ -104,12 +117,15 @@ def compare(
     progress: Progress = silent,
 ) -> Results:
     flat = [detector for group in detectors.values() for detector in group]
-    by_set = {
-        name: evaluate(data, flat, tuned_on, progress)
-        if isinstance(data, Benchmark)
-        else evaluate_normal(name, data, flat, progress)
-        for name, data in sets.items()
-    }
+
+    def measure(name: str, data: DataSet) -> list[Metrics]:
+        if isinstance(data, Benchmark):
+            return evaluate(data, flat, tuned_on, progress)
+        if isinstance(data, Drives):
+            return evaluate_drives(name, data, flat, progress)
+        return evaluate_scenes(name, data, flat, progress)
+
+    by_set = {name: measure(name, data) for name, data in sets.items()}
     benchmarks = [by_set[name] for name, data in sets.items() if isinstance(data, Benchmark)]
     if len(benchmarks) > 1:
         by_set[AVERAGE] = [_average(entries) for entries in zip(*benchmarks, strict=True)]
@@ -127,7 +143,8 @@ def _average(entries: Sequence[Metrics]) -> Metrics:
 
     def meaningful(average: Metrics) -> Metrics:
         untuned = average.untuned and meaningful(average.untuned)
-        return replace(average, frames=None, best_threshold=None, untuned=untuned)
+        dropped = ("frames", "best_threshold", "large", "large_found", "small", "small_found")
+        return replace(average, **dict.fromkeys(dropped), untuned=untuned)
 
     return meaningful(Metrics.combined(entries, np.mean))
 

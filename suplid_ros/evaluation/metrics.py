@@ -20,8 +20,14 @@ class Metrics:
     siou: float | None = None
     ppv: float | None = None
     mean_f1: float | None = None
+    # Of its obstacles, as counts.
+    large: float | None = None
+    large_found: float | None = None
+    small: float | None = None
+    small_found: float | None = None
     # Of normal scenes.
     miou: float | None = None
+    on_road_frames: float | None = None
     on_road_per_1000: float | None = None
     regions_per_1000: float | None = None
     flagged_frames: float | None = None

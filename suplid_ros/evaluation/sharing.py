@@ -31,4 +31,6 @@ def _inputs(detector: Detector) -> dict[str, Hashable]:
     settings = detector.settings
     network, slic = settings.input_size, (settings.superpixels, settings.N)
     pooling = network, slic, settings.confidence, detector.embedder.per_pixel
-    return {"network": network, "slic": slic, "pooling": pooling}
+    whole = {"network": network, "slic": slic, "pooling": pooling}
+    # Where the far pass looks depends on the network too.
+    return whole | {f"far_{name}": (network, inputs) for name, inputs in whole.items()}

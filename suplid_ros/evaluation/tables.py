@@ -3,6 +3,7 @@
 from suplid_ros.base.markdown import markdown
 from suplid_ros.evaluation.comparison import AVERAGE, Results
 from suplid_ros.evaluation.metrics import Metrics
+from suplid_ros.evaluation.obstacles import LARGE
 
 BENCHMARK_COLUMNS = {
     "ap": "AP",
@@ -14,19 +15,15 @@ BENCHMARK_COLUMNS = {
     "ppv": "PPV",
     "mean_f1": "Mean F1",
 }
-NORMAL_COLUMNS = {
-    "miou": "mIoU",
-    "on_road_per_1000": "On-road regions per 1,000 frames",
-    "regions_per_1000": "All regions per 1,000 frames",
-}
 
 
 def results_tables(results: Results) -> str:
     """One variant gets a row a data set; several get a row each."""
-    tables = [_benchmark_table(results, untuned=False), _normal_table(results)]
+    tables = [_benchmark_table(results, untuned=False), _obstacle_table(results, untuned=False)]
     if untuned := _benchmark_table(results, untuned=True):
-        tables.insert(1, f"Without the frames that were tuned on:\n\n{untuned}")
-    return "\n\n".join(filter(None, tables)) + "\n"
+        tables += ["Without the frames that were tuned on:", untuned]
+        tables.append(_obstacle_table(results, untuned=True))
+    return "\n\n".join(filter(None, [*tables, _normal_table(results)])) + "\n"
 
 
 def _benchmark_table(results: Results, untuned: bool) -> str:
@@ -58,17 +55,46 @@ def _benchmark_table(results: Results, untuned: bool) -> str:
     return markdown(["AP / FPR95", *first, "AUROC", "F1"], rows)
 
 
+def _obstacle_table(results: Results, untuned: bool) -> str:
+    entries = {title: _part(entry, untuned) for title, entry in _by_title(results).items()}
+    rows = [
+        [title, _share(entry.large_found, entry.large), _share(entry.small_found, entry.small)]
+        for title, entry in entries.items()
+        if entry.large is not None
+    ]
+    return markdown(["Obstacles found", f"{LARGE} px or more", "Smaller"], rows) if rows else ""
+
+
 def _normal_table(results: Results) -> str:
     rows = [
         [
-            f"{name}, {variant}" if len(results) > 1 else name,
-            *(_cell(entry, key) for key in NORMAL_COLUMNS),
+            title,
+            _share(entry.on_road_frames, entry.frames),
+            *(_cell(entry, key) for key in ("on_road_per_1000", "regions_per_1000")),
+            "" if entry.miou is None else _cell(entry, "miou"),
         ]
+        for title, entry in _by_title(results).items()
+        if entry.on_road_frames is not None
+    ]
+    columns = [
+        "Frames with an on-road region",
+        "On-road regions per 1,000 frames",
+        "All regions per 1,000 frames",
+        "mIoU",
+    ]
+    return markdown(["Normal scenes", *columns], rows) if rows else ""
+
+
+def _by_title(results: Results) -> dict[str, Metrics]:
+    return {
+        f"{name}, {variant}" if len(results) > 1 else name: entry
         for variant, sets in results.items()
         for name, entry in sets.items()
-        if entry.miou is not None
-    ]
-    return markdown(["Normal scenes", *NORMAL_COLUMNS.values()], rows) if rows else ""
+    }
+
+
+def _share(part: float | None, whole: float | None) -> str:
+    return f"{part:g} of {whole:g} ({part / whole:.0%})" if whole and part is not None else ""
 
 
 def _part(entry: Metrics, untuned: bool) -> Metrics:

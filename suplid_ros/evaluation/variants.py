@@ -28,8 +28,9 @@ class Variant:
 Variants = dict[str, Variant]  # By row name.
 
 DEFAULT = Variant(selection=OWN)
-SUPLID = Variant().but(guidance="weighted", refine=0, selection="lid")
-PER_PIXEL = DEFAULT.but(guidance="none", superpixels="none", refine=0)
+PLAIN = DEFAULT.but(outlier_share=0, far_share=0)
+SUPLID = PLAIN.but(guidance="weighted", refine=0, selection="lid")
+PER_PIXEL = PLAIN.but(guidance="none", superpixels="none", refine=0)
 
 BASELINES: Variants = {
     "Default": DEFAULT,
@@ -41,10 +42,13 @@ BASELINES: Variants = {
 }
 ABLATION: Variants = {
     "Default": DEFAULT,
+    "Default, no far pass": DEFAULT.but(far_share=0),
+    "Default, no outlier head": DEFAULT.but(outlier_share=0),
+    "Default, no LID": DEFAULT.but(guidance="none"),
     "Default, not refined": DEFAULT.but(refine=0),
-    "Default, LID alone": DEFAULT.but(confidence="none"),
+    "Default, no confidence": DEFAULT.but(confidence="none"),
     "Confidence alone": PER_PIXEL,
-    "Confidence, by superpixel": DEFAULT.but(guidance="none", refine=0),
+    "Confidence, by superpixel": PLAIN.but(guidance="none", refine=0),
     "LID alone": SUPLID.but(guidance="direct", confidence="none"),
     "LID with scaling": SUPLID.but(confidence="none"),
     "Without LID": SUPLID.but(guidance="distance"),

@@ -13,9 +13,11 @@ from suplid_ros.coreset.scorer import Scorer
 from suplid_ros.coreset.selection import cluster_centres, select
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.embedder import Embedder, Segments
-from suplid_ros.images.pixels import Pixels
+from suplid_ros.images.pixels import Pixels, size_of
 from suplid_ros.learning.gathering import CALIBRATION_SAMPLE, CLASS_POOL, ENERGY, Gathered, storable
 from suplid_ros.learning.preview import Preview
+from suplid_ros.models.base import Prediction
+from suplid_ros.scoring.pooling import mean_by_label
 from suplid_ros.settings.commands import BuildSettings
 
 STRANGE = 0.5  # Superpixels that score above this are not yet well covered.
@@ -29,6 +31,7 @@ CLUSTERS = 16  # From scratch, these stand in for classes.
 class Example:
     name: str
     rgb: Pixels
+    prediction: Prediction
     segments: Segments
     labels: Tensor  # The model's own class for each segment.
 
@@ -87,14 +90,17 @@ class Lesson:
         # With nothing else to compare with, the strangest things are those least like the rest.
         scorer = Scorer(coreset, embedder.settings, embedder.model.device)
         for example in examples:
-            self._score_and_show(example, scorer)
+            segments = example.segments
+            scores = scorer(segments.embeddings, scorer.own_confidence(segments.confidences))
+            self.preview.offer(example.name, example.rgb, segments, scores)
         return coreset
 
     def _strange_to(self, base: Detector) -> Reservoir:
         strange = Reservoir(CLASS_POOL, self.generator)
         alarming = max(base.settings.threshold - STRANGE, STRANGE)
         for example in self.examples:
-            scores = self._score_and_show(example, base.scorer)
+            scores = _scores(example, base)
+            self.preview.offer(example.name, example.rgb, example.segments, scores)
             # Stranger superpixels are likelier to be kept. Otherwise a large, mildly odd area
             # would crowd out a small, alarming one.
             chance = ((scores - STRANGE) / alarming).clamp(0, 1) ** 2
@@ -103,11 +109,15 @@ class Lesson:
             strange.add(*storable(example.segments, keep), example.labels[keep].cpu())
         return strange
 
-    def _score_and_show(self, example: Example, scorer: Scorer) -> Tensor:
-        segments = example.segments
-        scores = scorer(segments.embeddings, scorer.own_confidence(segments.confidences))
-        self.preview.offer(example.name, example.rgb, segments, scores)
-        return scores
-
     def _selection(self, usual: str) -> str:
         return usual if self.recipe.selection == "auto" else self.recipe.selection
+
+
+def _scores(example: Example, detector: Detector) -> Tensor:
+    """Each segment's mean of the detector's whole score, the outlier head's part included."""
+    segments = example.segments
+    confidence = detector.scorer.own_confidence(segments.confidences)[:, None]
+    score = detector.judge(
+        example.prediction, replace(segments, confidences=confidence), size_of(segments.labels)
+    )
+    return mean_by_label(score[None], segments.labels, len(segments.sizes))[0][:, 0]

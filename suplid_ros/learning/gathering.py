@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from suplid_ros.base.errors import SuplidError
@@ -15,8 +16,11 @@ from suplid_ros.base.progress import Progress, silent
 from suplid_ros.coreset.file import Coreset, Rows
 from suplid_ros.coreset.reservoir import Reservoir
 from suplid_ros.coreset.selection import select
-from suplid_ros.datasets.sampling import Split, View, choose_scenes, views
-from suplid_ros.datasets.scenes import Scene
+from suplid_ros.datasets.legends import membership
+from suplid_ros.datasets.sampling import Split, choose_scenes
+from suplid_ros.datasets.scenes import Scene, find_scenes
+from suplid_ros.datasets.synthesis.composing import changed_view, whole_view
+from suplid_ros.datasets.synthesis.view import View
 from suplid_ros.detection.embedder import Embedder, Segments
 from suplid_ros.models.base import Model, Prediction
 from suplid_ros.runtime.transfers import upload
@@ -27,7 +31,7 @@ from suplid_ros.settings.detector import CONFIDENCES, Settings
 CLASS_POOL = 2**16  # Most embeddings kept of one class, which bounds the memory.
 CALIBRATION_SAMPLE = 6000
 PAPER_FRAMES, FRAMES = 20, 400
-AUGMENT_EVERY = 3
+CHANGE_EVERY = 3
 ENERGY = CONFIDENCES.index("energy")
 
 
@@ -114,7 +118,9 @@ def gather(
     folders: Sequence[Path], embedder: Embedder, recipe: BuildSettings, progress: Progress = silent
 ) -> Gathered:
     split = choose_scenes(
-        folders, recipe, recipe.frames or (PAPER_FRAMES if follows_paper(embedder) else FRAMES)
+        [find_scenes(folder) for folder in folders],
+        recipe,
+        recipe.frames or (PAPER_FRAMES if follows_paper(embedder) else FRAMES),
     )
     learning = predicted_views(split.learning, embedder, recipe.seed)
     return gather_from(
@@ -149,17 +155,15 @@ def gather_from(
     return Gathered(classes, held_out, embedder.model, provenance)
 
 
-def is_augmented(index: int) -> bool:
-    """Whether a coreset, other than the paper's, sees its index-th scene changed."""
-    return index % AUGMENT_EVERY == AUGMENT_EVERY - 1
-
-
 @torch.no_grad()
 def predicted_views(scenes: Sequence[Scene], embedder: Embedder, seed: int) -> Iterator[Predicted]:
-    augmented = [
-        not follows_paper(embedder) and is_augmented(index) for index in range(len(scenes))
-    ]
-    for view in views(scenes, augmented, seed + 1):
+    """Except for the paper's coreset, some scenes are shown as another camera would see them."""
+    rng = np.random.default_rng(seed)
+    for number, scene in enumerate(scenes, 1):
+        if not follows_paper(embedder) and number % CHANGE_EVERY == 0:
+            view = changed_view(scene, rng)
+        else:
+            view = View.of(scene) if embedder.model.most_zoom > 1 else whole_view(scene)
         yield Predicted(view, embedder.predict(upload(view.rgb, embedder.model.device)))
 
 
@@ -178,14 +182,14 @@ def storable(segments: Segments, keep: Tensor) -> Samples:
 @torch.no_grad()
 def _labelled_segments(embedder: Embedder, predicted: Predicted) -> tuple[Samples, Tensor]:
     """The superpixels that have a class, and those classes."""
-    model, ((scene, rgb, ids), prediction) = embedder.model, predicted
-    frame = upload(rgb, model.device)
+    model, (view, prediction) = embedder.model, predicted
+    frame = upload(view.rgb, model.device)
     segments = embedder.pool(frame, prediction, embedder.cut(frame))
     height, width = segments.labels.shape
-    values = F.interpolate(
-        upload(ids, model.device)[None, None], (height, width), mode="nearest-exact"
-    )[0, 0]
-    allowed = upload(scene.membership(model.class_names), model.device)[values.long()]
+    values = cv2.resize(view.ids, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    allowed = upload(
+        membership(view.legend, model.class_names).take(values.astype(int), 0), model.device
+    )
     # Where a label covers several of the model's classes, as CamVid's do, the model picks one.
     logits = resize(prediction.class_logits, (height, width), model.align_corners).permute(1, 2, 0)
     unlabelled = len(model.class_names)

@@ -13,11 +13,11 @@ from suplid_ros.regions.overlay import AMBER, BLACK, FONT, WHITE
 
 TILE, COLUMNS, ROWS = 280, 4, 3
 PER_FRAME = 3
-SAME_THING = 0.7  # Spots whose embeddings have a higher cosine are shown once.
+SAME_THING = 0.7  # Findings whose embeddings have a higher cosine are shown once.
 
 
 @dataclass(frozen=True)
-class Spot:
+class Finding:
     score: float
     embedding: Tensor
     tile: Pixels
@@ -27,7 +27,7 @@ class Preview:
     """The bonnet is in every frame, so like things are shown once to leave room for a stray one."""
 
     def __init__(self) -> None:
-        self._spots: list[Spot] = []
+        self._spots: list[Finding] = []
 
     def offer(self, name: str, rgb: Pixels, segments: Segments, scores: Tensor) -> None:
         scores = scores.masked_fill(segments.sizes == 0, -float("inf"))
@@ -40,14 +40,14 @@ class Preview:
             y, x = (place / segments.labels.shape * rgb.shape[:2]).astype(int).tolist()
             caption = f"{scores[index]:.1f} in {name}"
             self._spots.append(
-                Spot(float(scores[index]), embedding.cpu(), _tile(rgb, x, y, caption))
+                Finding(float(scores[index]), embedding.cpu(), _tile(rgb, x, y, caption))
             )
             scores = scores.masked_fill(
                 segments.embeddings.float() @ embedding > SAME_THING, -float("inf")
             )
 
     def jpeg(self) -> bytes:
-        shown: list[Spot] = []
+        shown: list[Finding] = []
         for spot in sorted(self._spots, key=lambda spot: -spot.score):
             if all(spot.embedding @ other.embedding <= SAME_THING for other in shown):
                 shown.append(spot)

@@ -1,9 +1,10 @@
 """Build a coreset from unlabelled recordings of normal operation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.files import write_whole
@@ -12,13 +13,14 @@ from suplid_ros.coreset.file import Coreset
 from suplid_ros.coreset.reservoir import Reservoir
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.embedder import Embedder
+from suplid_ros.images.pixels import size_of
 from suplid_ros.learning.extend import Example, Lesson
 from suplid_ros.learning.gathering import CALIBRATION_SAMPLE, majority, storable
 from suplid_ros.learning.keyframes import KeyFrame, key_frames
-from suplid_ros.models.frozen import BARE
+from suplid_ros.models.catalogue import BARE
 from suplid_ros.models.loading import load_model
 from suplid_ros.recordings.opening import find_recordings, open_recording
-from suplid_ros.runtime.transfers import upload
+from suplid_ros.runtime.transfers import download, upload
 from suplid_ros.scoring.resampling import upsampled_argmax
 from suplid_ros.settings.commands import BuildSettings, FrameRange
 from suplid_ros.settings.detector import CONFIDENCES, Settings
@@ -58,12 +60,11 @@ def teach(
 
     generator = torch.Generator().manual_seed(recipe.seed)
     held_out = Reservoir(CALIBRATION_SAMPLE, generator)
-    for example in _examples(embedder, calibrating, "Calibrating", progress):
+    for example in _examples(embedder, progress(calibrating, "Calibrating", len(calibrating))):
         held_out.add(*storable(example.segments, example.segments.sizes > 0))
     provenance = recipe.provenance(inputs, len(frames))
-    lesson = Lesson(
-        _examples(embedder, frames, "Learning", progress), held_out, recipe, provenance, generator
-    )
+    examples = _examples(embedder, progress(frames, "Learning", len(frames)), base)
+    lesson = Lesson(examples, held_out, recipe, provenance, generator)
     coreset = lesson.added_to(base) if base else lesson.from_scratch(embedder)
     write_whole(preview_file, lesson.preview.jpeg())
     return coreset
@@ -71,13 +72,21 @@ def teach(
 
 @torch.no_grad()
 def _examples(
-    embedder: Embedder, frames: list[KeyFrame], title: str, progress: Progress
+    embedder: Embedder, frames: Iterable[KeyFrame], base: Detector | None = None
 ) -> Iterator[Example]:
-    for name, rgb in progress(frames, title, len(frames)):
+    """If `base` has a far pass, what that sees is an example too: things look different there."""
+    for name, rgb in frames:
         pixels = upload(rgb, embedder.model.device)
-        prediction = embedder.predict(pixels)
-        segments = embedder.pool(pixels, prediction, embedder.cut(pixels))
-        height, width = segments.labels.shape
-        logits = prediction.class_logits
-        classes = upsampled_argmax(logits, (height, width), embedder.model.align_corners)
-        yield Example(name, rgb, segments, majority(classes, segments, len(logits)))
+        yield (whole := _example(embedder, name, pixels))
+        if base and base.settings.far_share:
+            yield _example(embedder, name, base.far_end(pixels, whole.prediction)[1])
+
+
+def _example(embedder: Embedder, name: str, pixels: Tensor) -> Example:
+    prediction = embedder.predict(pixels)
+    segments = embedder.pool(pixels, prediction, embedder.cut(pixels))
+    logits = prediction.class_logits
+    classes = upsampled_argmax(logits, size_of(segments.labels), embedder.model.align_corners)
+    return Example(
+        name, download(pixels), prediction, segments, majority(classes, segments, len(logits))
+    )

@@ -8,10 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from suplid_ros.base.classes import road_id
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.detector import USUAL_THRESHOLD, Settings
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+WEIGHTED_THRESHOLD = 1.0  # The paper's score does not reach as far past normal as ours.
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Prediction:
     logits: Tensor  # C x h x w, float32. The confidence comes from these.
     features: Tensor  # h x w x D
     class_logits: Tensor  # The segmentation comes from these. Only RPL's differ from `logits`.
+    outlier_logits: Tensor | None = None  # 2 x h' x w', for any outlier and for roadworks.
 
 
 class Model(ABC):
@@ -34,7 +37,12 @@ class Model(ABC):
     confidence = "energy"
     guidance = "weighted"
     refine = 0
+    outlier_share = 0.0  # Above 0 only for a model that gives `outlier_logits`.
+    far_share = 0.0
+    threshold = USUAL_THRESHOLD
+    grow = 1.0
     input_size = 0  # 0 is the frame's own size.
+    most_zoom = 1.0  # How much it enlarges a frame that is smaller than that.
     align_corners = False
     appearance_depth = 0  # So many of the last features serve refinement alone. With 0, all do.
     graphable = True  # Whether it runs with no transfer between the host and the GPU.
@@ -44,16 +52,34 @@ class Model(ABC):
         guidance = self.guidance if settings.guidance == "auto" else settings.guidance
         confidence = self.confidence if settings.confidence == "auto" else settings.confidence
         per_pixel = guidance == settings.superpixels == "none"
-        if per_pixel and settings.refine > 0:
-            raise SuplidError("Per-pixel scores cannot be refined. Set refine to 0.")
+        if per_pixel and max(settings.refine, settings.outlier_share) > 0:
+            raise SuplidError(
+                "Per-pixel scores cannot be refined or mixed. Set refine and outlier_share to 0."
+            )
         if len(self.class_names) == 1 and confidence != "none":
             raise SuplidError("The bare backbone has no confidence. Leave confidence at auto.")
+        if settings.outlier_share > 0 and not self.outlier_share:
+            raise SuplidError(
+                f"The model {self.name} was not trained with outliers. Set outlier_share to -1."
+            )
+        # Per-pixel scores are the paper's baselines, so nothing is added to them unasked.
+        outlier_share, far_share = (0, 0) if per_pixel else (self.outlier_share, self.far_share)
+        threshold = WEIGHTED_THRESHOLD if guidance == "weighted" else self.threshold
         return settings.changed(
             confidence=confidence,
             guidance=guidance,
             refine=settings.refine if settings.refine >= 0 else 0 if per_pixel else self.refine,
+            outlier_share=settings.outlier_share if settings.outlier_share >= 0 else outlier_share,
+            far_share=settings.far_share if settings.far_share >= 0 else far_share,
+            threshold=settings.threshold or threshold,
+            grow=settings.grow or self.grow,
             input_size=settings.input_size or self.input_size,
         )
+
+    def road(self, prediction: Prediction) -> Tensor:
+        """h x w: 1 where the class is road. All 0 if the model has no such class."""
+        id = road_id(self.class_names)
+        return (prediction.class_logits.max(0).indices == (-1 if id is None else id)).float()
 
     @abstractmethod
     def __call__(self, rgb: Tensor, input_size: int) -> Prediction:
@@ -71,9 +97,11 @@ class Normaliser:
     ) -> None:
         self._mean, self._std = 255 * torch.tensor([mean, std], device=device).view(2, 3, 1, 1)
 
-    def __call__(self, rgb: Tensor, long_side: int, multiple: int = 1) -> Tensor:
-        """Shrinks to `long_side` if that is less than the frame's, and rounds to `multiple`."""
-        scale = min(1.0, long_side / max(rgb.shape[:2])) if long_side else 1.0
+    def __call__(
+        self, rgb: Tensor, long_side: int, multiple: int = 1, most_zoom: float = 1.0
+    ) -> Tensor:
+        """Scales to `long_side`, but enlarges by `most_zoom` at most, and rounds to `multiple`."""
+        scale = min(most_zoom, long_side / max(rgb.shape[:2])) if long_side else 1.0
         size = tuple(max(1, round(side * scale / multiple)) * multiple for side in rgb.shape[:2])
         pixels = rgb.permute(2, 0, 1)[None].float()
         if size != rgb.shape[:2]:

@@ -1,5 +1,7 @@
 """DINOv2's forward pass (Oquab et al., 2023), on the weights that Hugging Face hosts.
 
+It takes every size, with or without registers (Darcet et al., 2024).
+
 transformers has this network too, and the tests compare the two. This one starts seconds sooner,
 is over twice as quick on a CPU with bfloat16, and resizes the position embedding cheaply.
 """
@@ -19,7 +21,8 @@ from suplid_ros.models.hub import model_file
 from suplid_ros.runtime.devices import fast_dtype
 from suplid_ros.runtime.tensorfile import fingerprint
 
-DEFAULT_BACKBONE = "facebook/dinov2-small"
+DEFAULT_BACKBONE = "facebook/dinov2-with-registers-small"
+SIZES = {384: "small", 768: "base", 1024: "large", 1536: "giant"}  # By width.
 WEIGHTS_FILE = "model.safetensors"
 PATCH, HEAD_WIDTH, EPSILON = 14, 64, 1e-6
 
@@ -34,14 +37,18 @@ class Block:
     norm2: Affine
     expand: Affine
     shrink: Affine
+    gated: bool  # The giant size's MLP is a SwiGLU.
 
     def __call__(self, tokens: Tensor) -> Tensor:
         dtype = self.qkv[0].dtype
         qkv = F.linear(_norm(tokens, self.norm1).to(dtype), *self.qkv)
         attended = _attend(*qkv.view(len(tokens), 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3))
         tokens = tokens + F.linear(attended.transpose(0, 1).flatten(1), *self.mix)
-        hidden = F.gelu(F.linear(_norm(tokens, self.norm2).to(dtype), *self.expand))
-        return tokens.add_(F.linear(hidden, *self.shrink))
+        hidden = F.linear(_norm(tokens, self.norm2).to(dtype), *self.expand)
+        if self.gated:
+            gate, value = hidden.chunk(2, 1)
+            return tokens.add_(F.linear(F.silu(gate) * value, *self.shrink))
+        return tokens.add_(F.linear(F.gelu(hidden), *self.shrink))
 
 
 class Dinov2:
@@ -55,13 +62,21 @@ class Dinov2:
             self._take(load_file(path))
         except (SafetensorError, KeyError):
             raise SuplidError(
-                f"{path} is cut short, or is not DINOv2 small, base or large. "
+                f"{path} is cut short, or is not DINOv2. "
                 "Fetch it again with `suplid download --overwrite`."
             ) from None
 
-    def __call__(self, rgb: Tensor, input_size: int, layers: tuple[int, ...]) -> Tensor:
+    @property
+    def hub_name(self) -> str | None:
+        """The published model of this shape, if there is one."""
+        registers = "with-registers-" if self._has_registers else ""
+        return f"facebook/dinov2-{registers}{SIZES[self.width]}" if self.width in SIZES else None
+
+    def __call__(
+        self, rgb: Tensor, input_size: int, layers: tuple[int, ...], most_zoom: float = 1.0
+    ) -> Tensor:
         """h x w x len(layers) x width: the patches after those blocks, counted from 1."""
-        pixels = self._normalise(rgb, input_size, PATCH)[0].to(self._carry)
+        pixels = self._normalise(rgb, input_size, PATCH, most_zoom)[0].to(self._carry)
         height, width = pixels.shape[1] // PATCH, pixels.shape[2] // PATCH
         patches = (
             pixels.view(3, height, PATCH, width, PATCH)
@@ -69,12 +84,12 @@ class Dinov2:
             .reshape(height * width, -1)
         )
         tokens = F.linear(patches, *self._embed) + self._positions(height, width)
-        tokens = torch.cat([self._class_token, tokens])
+        tokens = torch.cat([self._leading, tokens])
         kept = []
         for number, block in enumerate(self._blocks, 1):
             tokens = block(tokens)
             if number in layers:
-                kept.append(_norm(tokens[1:], self._final_norm))
+                kept.append(_norm(tokens[len(self._leading) :], self._final_norm))
         return torch.stack(kept, 1).unflatten(0, (height, width))
 
     def _positions(self, height: int, width: int) -> Tensor:
@@ -82,7 +97,9 @@ class Dinov2:
         side = len(self._position_grid)
         identity = torch.eye(side, device=self.device)[None, None]
         down, across = (
-            F.interpolate(identity, (n, side), mode="bicubic")[0, 0].to(self._carry)
+            F.interpolate(identity, (n, side), mode="bicubic", antialias=self._has_registers)[
+                0, 0
+            ].to(self._carry)
             for n in (height, width)
         )
         rows = (down @ self._position_grid.flatten(1)).view(height, side, -1)
@@ -95,6 +112,9 @@ class Dinov2:
             weight, bias = weights[f"{name}.weight"].float(), weights[f"{name}.bias"].float()
             weight = (weight.flatten(1).T * scale).T if weight.ndim > 1 else weight
             return weight.to(self.device, dtype, copy=True), (bias * scale).to(self.device, dtype)
+
+        gated = "encoder.layer.0.mlp.weights_in.weight" in weights
+        expand, shrink = ("weights_in", "weights_out") if gated else ("fc1", "fc2")
 
         def block(name: str) -> Block:
             # The attention's and the layers' scales are folded into the weights.
@@ -115,10 +135,11 @@ class Dinov2:
                     weights[f"{name}.layer_scale1.lambda1"],
                 ),
                 norm2=affine(f"{name}.norm2", self._carry),
-                expand=affine(f"{name}.mlp.fc1", self.dtype),
+                expand=affine(f"{name}.mlp.{expand}", self.dtype),
                 shrink=affine(
-                    f"{name}.mlp.fc2", self.dtype, weights[f"{name}.layer_scale2.lambda1"]
+                    f"{name}.mlp.{shrink}", self.dtype, weights[f"{name}.layer_scale2.lambda1"]
                 ),
+                gated=gated,
             )
 
         self.depth = sum(name.endswith(".norm1.weight") for name in weights)
@@ -127,8 +148,12 @@ class Dinov2:
         self._final_norm = affine("layernorm", self._carry)
         positions = weights["embeddings.position_embeddings"][0]
         side, self.width = math.isqrt(len(positions) - 1), positions.shape[1]
-        self._class_token = (weights["embeddings.cls_token"][0] + positions[:1]).to(
-            self.device, self._carry
+        # The class token and any registers go before the patches. Registers have no position.
+        registers = weights.get("embeddings.register_tokens", positions[None, :0])[0]
+        leading = torch.cat([weights["embeddings.cls_token"][0] + positions[:1], registers])
+        self._leading, self._has_registers = (
+            leading.to(self.device, self._carry),
+            len(registers) > 0,
         )
         self._position_grid = (
             positions[1:].view(side, side, -1).to(self.device, self._carry, copy=True)

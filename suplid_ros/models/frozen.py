@@ -1,5 +1,6 @@
-"""Models on frozen DINOv2: with a head, as the bundled one is, or bare."""
+"""Models on frozen DINOv2: with a head, as the bundled ones have, or bare."""
 
+import shlex
 from pathlib import Path
 
 import torch
@@ -7,12 +8,18 @@ from torch import Tensor
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.base import Model, Prediction
+from suplid_ros.models.catalogue import BARE, BUNDLED
 from suplid_ros.models.dinov2 import DEFAULT_BACKBONE, Dinov2
-from suplid_ros.models.head import APPEARANCE_DEPTH, CORESET_FILE, load_head, tapped_layers
-from suplid_ros.runtime.tensorfile import fingerprint
+from suplid_ros.models.head import (
+    APPEARANCE_DEPTH,
+    CORESET_FILE,
+    head_fingerprint,
+    load_head,
+    tapped_layers,
+)
 
-BUNDLED = Path(__file__).parent / "bundled"
-BARE = "backbone"  # The value of `model` that means no head.
+# What a head that was trained with outliers does unless told otherwise.
+OUTLIER_SHARE, FAR_SHARE, GROW, MOST_ZOOM = 0.6, 0.65, 0.85, 1.5
 
 
 def default_input_size(device: torch.device) -> int:
@@ -36,26 +43,30 @@ class FittedModel(FrozenModel):
     def __init__(self, folder: Path, backbone: str, device: torch.device) -> None:
         head, facts = load_head(folder)
         super().__init__(backbone or facts.backbone, device)
-        self.name = "bundled" if folder == BUNDLED else str(folder)
+        self.name = folder.name if folder.parent == BUNDLED else str(folder)
         if self.backbone.fingerprint != facts.backbone_fingerprint:
             raise SuplidError(
                 f"The model {self.name} was fitted on {facts.backbone}, and the weights in "
                 f"{backbone or 'the cache'} are not those. "
-                "Set backbone to a copy of the right ones."
+                "Set backbone to a copy from "
+                f"`suplid download --model {shlex.quote(self.name)} -o DIR`."
             )
-        self.fingerprint = fingerprint(head.state_dict(), self.backbone.fingerprint)
-        self.class_names = facts.classes
+        self.fingerprint = head_fingerprint(head, facts)
+        self.class_names, self.threshold = facts.classes, facts.threshold
+        if head.outliers:
+            self.outlier_share, self.far_share, self.grow = OUTLIER_SHARE, FAR_SHARE, GROW
+            self.most_zoom = MOST_ZOOM
         self.coreset_file = folder / CORESET_FILE
         self._head = head.to(device, torch.float32 if device.type == "cpu" else torch.float16)
 
     def __call__(self, rgb: Tensor, input_size: int) -> Prediction:
-        return self.from_patches(self.backbone(rgb, input_size, tapped_layers(self.backbone.depth)))
+        layers = tapped_layers(self.backbone.depth)
+        return self.from_patches(self.backbone(rgb, input_size, layers, self.most_zoom))
 
     def from_patches(self, patches: Tensor) -> Prediction:
         """The head's part of the work, on the backbone's output."""
-        logits, features = self._head(patches.to(self._head.embedding.weight))
-        logits = logits.float().permute(2, 0, 1)
-        return Prediction(logits, features, logits)
+        logits, features, outliers = self._head(patches.to(self._head.embedding.weight))
+        return Prediction(logits, features, logits, outliers)
 
 
 class BareModel(FrozenModel):

@@ -27,6 +27,6 @@ def model_file(source: str, name: str, download_again: bool = False) -> Path:
         raise SuplidError(
             f"{source} is not stored on this machine, and could not be downloaded "
             f"({type(error).__name__}). "
-            "Run `suplid download` once with a network; or run `suplid download -o DIR` on "
-            "another machine, copy DIR here and set backbone to it."
+            "Run `suplid download` once with a network, with any --model or --coreset-file that "
+            "you use; or add `-o DIR` on another machine, copy DIR here and set backbone to it."
         ) from None

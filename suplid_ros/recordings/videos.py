@@ -30,7 +30,7 @@ class Video(Recording):
             if not container.streams.video:
                 raise SuplidError(f"{path} has no video stream. Give a file with pictures in it.")
             stream = container.streams.video[0]
-            check_size(stream.width, stream.height)
+            check_size(stream.codec_context.width, stream.codec_context.height)
             self.length = stream.frames or None
 
     def _opened(self) -> av.container.InputContainer:
@@ -49,7 +49,8 @@ class Video(Recording):
             period = 1 / float(stream.guessed_rate or 25)
             first = None
             for index, picture in enumerate(self._pictures(container)):
-                time = index * period if picture.pts is None else picture.time
+                time = picture.time
+                time = index * period if time is None else time
                 first = time if first is None else first
                 seconds = max(0.0, time - first)
                 yield Frame(index, seconds, round(seconds * SECOND), partial(_upright, picture))
@@ -95,11 +96,11 @@ class VideoWriter:
         self._last_tick = -1
 
     def add(self, rgb: Pixels, seconds: float) -> None:
-        stream = self._stream
+        stream, codec = self._stream, self._stream.codec_context
         if self._last_tick < 0:
-            stream.height, stream.width = (side + side % 2 for side in rgb.shape[:2])  # For 4:2:0.
-        if rgb.shape[:2] != (stream.height, stream.width):
-            rgb = cv2.resize(rgb, (stream.width, stream.height))
+            codec.height, codec.width = (side + side % 2 for side in rgb.shape[:2])  # For 4:2:0.
+        if rgb.shape[:2] != (codec.height, codec.width):
+            rgb = cv2.resize(rgb, (codec.width, codec.height))
         picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
         self._last_tick = max(self._last_tick + 1, round(seconds / MILLISECOND))
         picture.pts, picture.time_base = self._last_tick, MILLISECOND

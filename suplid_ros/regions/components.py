@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 # edge therefore rises no more than this share of the region's height above its lowest pixel.
 EDGE_RISE = 0.1
 
+Mask = NDArray[np.bool_]
+
 
 class Box(NamedTuple):
     x: int
@@ -31,7 +33,7 @@ class Region:
     area: int  # In pixels.
     score: float  # The highest inside it.
     on_road: bool
-    pixels: NDArray[np.bool_] = field(repr=False, compare=False)  # Within the box.
+    pixels: Mask = field(repr=False, compare=False)  # Within the box.
 
     @property
     def bottom_edge(self) -> NDArray[np.float64]:
@@ -43,18 +45,20 @@ class Region:
 
 class Component(NamedTuple):
     box: Box
-    pixels: NDArray[np.bool_]  # Within the box.
+    pixels: Mask  # Within the box.
 
 
 class Flagged:
     """A mask and its 8-connected components, which are found once at most.
 
-    Takes the mask over, and erases from it the components of fewer than `min_area` pixels.
+    A component is a connected part of `reach` that has `min_area` pixels of `core`, and at least
+    one. So a faint rim, such as a cone's foot, joins a sure region but never starts one.
+    Takes `reach` over, and erases the rest from it.
     """
 
-    def __init__(self, mask: NDArray[np.bool_], min_area: int) -> None:
-        self.mask, self._min_area = mask, min_area
-        self._components = self._label() if min_area > 1 else None
+    def __init__(self, core: Mask, reach: Mask, min_area: int) -> None:
+        self.mask, self._core, self._min_area = reach, core, max(min_area, 1)
+        self._components = self._label() if min_area > 1 or core is not reach else None
 
     @property
     def components(self) -> list[Component]:
@@ -67,13 +71,13 @@ class Flagged:
         extent = Box(*cv2.boundingRect(self.mask.view(np.uint8)))
         if not extent.width:
             return []
-        part = self.mask[extent.window]
+        part, core = self.mask[extent.window], self._core[extent.window]
         count, labels, stats, _ = cv2.connectedComponentsWithStats(part.view(np.uint8))
         kept = []
         for label in range(1, count):
             box = Box(*stats[label, :4].tolist())
             pixels = labels[box.window] == label
-            if stats[label, cv2.CC_STAT_AREA] < self._min_area:
+            if np.count_nonzero(core[box.window] & pixels) < self._min_area:
                 part[box.window] &= ~pixels
             else:
                 kept.append(Component(box._replace(x=box.x + extent.x, y=box.y + extent.y), pixels))

@@ -7,22 +7,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from suplid_ros.base.classes import road_id
 from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.images.pixels import Pixels
-from suplid_ros.regions.road import Mask, fill_polygon, parse_polygon
+from suplid_ros.regions.components import Mask
+from suplid_ros.regions.road import fill_polygon, parse_polygon
 from suplid_ros.settings.detector import Settings
 
-ROAD_NAMES = ("road", "road, route")  # Cityscapes' and ADE20K's.
 ASPECT_TOLERANCE = 0.03
 
 
 class Flagging:
     def __init__(self, settings: Settings, class_names: Sequence[str]) -> None:
         self.threshold, self.min_area = settings.threshold, settings.min_area
-        self._road_id = next(
-            (id for id, name in enumerate(class_names) if name.lower() in ROAD_NAMES), None
-        )
+        self.edge = min(self.threshold, settings.grow * self.threshold)  # Regions spread to here.
+        self._road_id = road_id(class_names)
         self._polygon = self._watched = None
         if settings.road_polygon:
             self._polygon = lru_cache(2)(

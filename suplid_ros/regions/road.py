@@ -5,9 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.regions.components import Box
+from suplid_ros.regions.components import Box, Mask
 
-Mask = NDArray[np.bool_]
 REACH = 1 / 25  # How far from the bottom edge to look, in frame heights.
 ROAD_SHARE = 0.3  # Low, since the model's classes are least sure next to an unknown thing.
 

@@ -22,11 +22,12 @@ class BuildSettings(SettingsGroup):
     )
     frames: int = setting(
         0,
-        "Most frames to use. 0 is 20 for the paper's scoring, 60 for recordings, else 400.",
+        "Most frames to use. 0 is 20 for the paper's scoring, 60 for teaching, "
+        "2,000 with outliers, else 400.",
         (0, 10**6),
     )
     hold_out: str = setting(
-        "", "Leave out labelled frames whose file names match this, such as `Seq05VD*`."
+        "", "Leave out frames whose file names match this, such as `Seq05VD*` or `a*|b*`."
     )
     seed: int = setting(0, "For every random choice.", (0, 2**31 - 1))
     terms: str = setting("", "The data's licence, to be kept in the files.")
@@ -34,6 +35,23 @@ class BuildSettings(SettingsGroup):
     def provenance(self, inputs: Iterable[Path], frames: int) -> dict[str, Any]:
         """What a file keeps about its making. Folders go by name alone, as files get shared."""
         return self.values() | {"data": [path.resolve().name for path in inputs], "frames": frames}
+
+
+@dataclass(frozen=True)
+class FitSettings(SettingsGroup):
+    """What a head is trained on."""
+
+    drawn_things: bool = setting(
+        False, "Paste drawn debris, cones, drums and barricades as outliers."
+    )
+    views: int = setting(
+        0, "Pictures to make from the frames. 0 is 2,000 with outliers, else 2 a frame.", (0, 10**5)
+    )
+    cache: str = setting(
+        "",
+        "A folder to keep the backbone's features in, 5 MB a view, so that a second run is quick.",
+        is_path=True,
+    )
 
 
 @dataclass(frozen=True)

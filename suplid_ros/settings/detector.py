@@ -7,10 +7,11 @@ from suplid_ros.base.errors import SuplidError
 from suplid_ros.settings.schema import SettingsGroup, setting
 
 MAX_SIDE = 8192
+USUAL_THRESHOLD = 1.8
 CONFIDENCES = ("energy", "msp", "max_logit", "kl", "entropy")
 GUIDANCES = ("direct", "weighted", "distance", "knn", "nnguide", "mahalanobis", "none")
 # These say what to flag in a finished score map, so changing them rebuilds nothing.
-FLAGGING = {"threshold", "min_area", "ignore_mask", "road_polygon"}
+FLAGGING = {"threshold", "grow", "min_area", "ignore_mask", "road_polygon"}
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Settings(SettingsGroup):
     )
     model: str = setting(
         "",
-        "A folder from `suplid fit`, a checkpoint of the paper's networks, or a Hugging Face "
-        "segmentation model. Empty is the bundled model.",
+        "`streets`, `open`, `novelty`, a folder from `suplid fit`, a checkpoint of the paper's "
+        "networks, or a Hugging Face segmentation model. Empty is the coreset's, else `streets`.",
         live=False,
         is_path=True,
     )
@@ -54,8 +55,24 @@ class Settings(SettingsGroup):
     refine: int = setting(
         -1, "Rounds of sharing scores between like superpixels. -1 is the model's choice.", (-1, 10)
     )
+    outlier_share: float = setting(
+        -1.0,
+        "The outlier head's share of the score. 0 is SupLID alone, and -1 the model's choice.",
+        (-1, 1),
+    )
+    far_share: float = setting(
+        -1.0,
+        "The share given to a closer look at the road's far end. 0 saves its time, and -1 is the "
+        "model's choice.",
+        (-1, 1),
+    )
     threshold: float = setting(
-        1.8, "Flag scores above this. Normal has median 0 and 99th percentile 1.", (-1000, 1000)
+        0.0, "Flag scores above this. 0 is the model's choice.", (-1000, 1000)
+    )
+    grow: float = setting(
+        0.0,
+        "A region spreads to scores of this share of the threshold. 0 is the model's choice.",
+        (0, 1),
     )
     min_area: int = setting(64, "Regions of fewer pixels are dropped.", (0, MAX_SIDE**2))
     ignore_mask: str = setting(
@@ -68,7 +85,8 @@ class Settings(SettingsGroup):
     )
     input_size: int = setting(
         0,
-        "Long side fed to the network, never above the frame's. 0 is the model's choice.",
+        "Long side fed to the network. Small frames are enlarged by half at most. "
+        "0 is the model's choice.",
         (0, MAX_SIDE),
     )
     device: str = setting("auto", "`auto`, `cpu`, `cuda`, or one GPU such as `cuda:1`.", live=False)

@@ -1,0 +1,1 @@
+"""Training views: scenes of normal driving, relit and with things pasted into them."""
