@@ -19,7 +19,7 @@ from suplid_ros.models.head import (
 )
 
 # What a head that was trained with outliers does unless told otherwise.
-OUTLIER_SHARE, FAR_SHARE, GROW, MOST_ZOOM = 0.6, 0.65, 0.85, 1.5
+OUTLIER_SHARE, FAR_SHARE, GROW, MOST_ZOOM = 0.6, 0.65, 0.8, 1.5
 
 
 def default_input_size(device: torch.device) -> int:
