@@ -32,6 +32,7 @@ CLASS_POOL = 2**16  # Most embeddings kept of one class, which bounds the memory
 CALIBRATION_SAMPLE = 6000
 PAPER_FRAMES, FRAMES = 20, 400
 CHANGE_EVERY = 3
+LEAST_SIDE = 840  # Smaller photos are enlarged to this, unless the model enlarges them itself.
 ENERGY = CONFIDENCES.index("energy")
 
 
@@ -163,7 +164,7 @@ def predicted_views(scenes: Sequence[Scene], embedder: Embedder, seed: int) -> I
         if not follows_paper(embedder) and number % CHANGE_EVERY == 0:
             view = changed_view(scene, rng)
         else:
-            view = View.of(scene) if embedder.model.most_zoom > 1 else whole_view(scene)
+            view = View.of(scene) if embedder.model.most_zoom > 1 else whole_view(scene, LEAST_SIDE)
         yield Predicted(view, embedder.predict(upload(view.rgb, embedder.model.device)))
 
 
