@@ -188,9 +188,8 @@ def _labelled_segments(embedder: Embedder, predicted: Predicted) -> tuple[Sample
     segments = embedder.pool(frame, prediction, embedder.cut(frame))
     height, width = segments.labels.shape
     values = cv2.resize(view.ids, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    allowed = upload(
-        membership(view.legend, model.class_names).take(values.astype(int), 0), model.device
-    )
+    table = upload(membership(view.legend, model.class_names), model.device)
+    allowed = table[upload(values.astype(int), model.device)]
     # Where a label covers several of the model's classes, as CamVid's do, the model picks one.
     logits = resize(prediction.class_logits, (height, width), model.align_corners).permute(1, 2, 0)
     unlabelled = len(model.class_names)

@@ -5,8 +5,8 @@ from pathlib import Path
 from suplid_ros.models.head import HEAD_FILE, head_fingerprint, load_head
 
 BUNDLED = Path(__file__).parent / "bundled"
-DEFAULT, NOVELTY = "streets", "novelty"
-NAMES = (DEFAULT, "open", NOVELTY)
+DEFAULT = "streets"
+NAMES = (DEFAULT, "open", "novelty")
 BARE = "backbone"  # The value of `model` that means no head.
 
 

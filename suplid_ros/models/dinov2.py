@@ -47,8 +47,10 @@ class Block:
         hidden = F.linear(_norm(tokens, self.norm2).to(dtype), *self.expand)
         if self.gated:
             gate, value = hidden.chunk(2, 1)
-            return tokens.add_(F.linear(F.silu(gate) * value, *self.shrink))
-        return tokens.add_(F.linear(F.gelu(hidden), *self.shrink))
+            hidden = F.silu(gate) * value
+        else:
+            hidden = F.gelu(hidden)
+        return tokens.add_(F.linear(hidden, *self.shrink))
 
 
 class Dinov2:

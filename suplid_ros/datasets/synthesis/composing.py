@@ -46,7 +46,7 @@ class Outliers:
         return draw_debris(rng)
 
 
-def whole_view(scene: Scene, side: int = VIEW_SIDE) -> View:
+def whole_view(scene: Scene, side: int) -> View:
     """A small photo is enlarged, so that things span about as many patches as in a camera's."""
     view = View.of(scene)
     return view.scaled(side / max(view.size)) if max(view.size) < side else view
@@ -59,9 +59,7 @@ def changed_view(scene: Scene, rng: Random, side: int = VIEW_SIDE) -> View:
     return view
 
 
-def composed_view(
-    scene: Scene, donor: Scene, outliers: Outliers, rng: Random, side: int = VIEW_SIDE
-) -> View:
+def composed_view(scene: Scene, donor: Scene, outliers: Outliers, rng: Random, side: int) -> View:
     """A random part of the scene, with outliers and with oddities that are normal.
 
     `donor` gives vehicles and people to paste, so that being pasted is no sign of an outlier.
