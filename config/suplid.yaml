@@ -24,6 +24,9 @@
     reliability: auto
     autostart: true
     max_rate: 0.0
+    bit_depth: 0
+    frozen_after: 1.0
+    learn_body: true
     persistence: 1
     late_after: 0.2
     input_timeout: 2.0
@@ -34,3 +37,4 @@
     rectified: false
     obstacle_height: 0.3
     max_range: 50.0
+    clear_from: 8.0

@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import skimage.data
 import torch
 from PIL import Image
 from rosbags import rosbag1, rosbag2
@@ -23,6 +24,7 @@ START = 1_700_000_000 * SECOND
 # For tests of what surrounds the detector. A small frame then takes a quarter of the time.
 QUICK = {"input_size": 448, "far_share": 0.0}
 QUICK_FLAGS = "--input-size=448", "--far-share=0"
+CUP = np.s_[400:, 380:580]
 OPTICAL = -0.5, 0.5, -0.5, 0.5  # The turn from a vehicle's axes to those of a level camera.
 ROS1.register(
     get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage")
@@ -40,6 +42,37 @@ def horse(index=FRAMES - 1, width=448):
 def empty_road(width=448):
     """The drive from so far back that the horse is out of sight."""
     return horse(-20_000, width)[0]
+
+
+def noisy(rgb, seed, sigma=2):
+    """As a sensor would give it, so that no two frames are the same."""
+    return (rgb + np.random.default_rng(seed).normal(0, sigma, rgb.shape)).clip(0, 255).astype("u1")
+
+
+def blind_frames():
+    """What a camera gives when it cannot see, with words from the reason that each should get."""
+    rgb = horse()[0]
+    captioned = cv2.putText(0 * rgb, "2024-05-04 10:00:01", (5, 20), 0, 0.6, (255,) * 3, 2)
+    covered = rgb.copy()
+    covered[100:] = 90
+    return [
+        (0 * rgb, "too dark"),
+        (noisy(0 * rgb + 12, 0, 6), "too dark"),  # A lens cap.
+        (captioned, "too dark"),
+        (0 * rgb + 255, "too bright"),
+        (np.uint8((rgb * 4.0).clip(0, 255)), "too bright"),
+        (noisy(0 * rgb + 128, 0), "featureless"),
+        (covered, "featureless"),
+        (noisy(cv2.GaussianBlur(rgb, (0, 0), 4), 0), "blurred"),
+        (noisy(0 * rgb + 128, 0, 70), "only noise"),
+    ]
+
+
+def with_a_cup(frames):
+    """For the real drive's frames: something strange that rides on the dashboard."""
+    for rgb in frames:
+        rgb[CUP] = cv2.resize(skimage.data.coffee(), (200, 140))
+    return frames
 
 
 def range_of(box, width=448):
@@ -80,15 +113,16 @@ def compressed_image(rgb, stamp=START, store=ROS2):
     return store.types["sensor_msgs/msg/CompressedImage"](header(stamp, store), "png", data)
 
 
-def camera_info(stamp=START, store=ROS2):
-    """The built-in drive's true calibration."""
-    f, x, y = drive.FOCAL_LENGTH, (drive.WIDTH - 1) / 2, (drive.HEIGHT - 1) / 2
+def camera_info(stamp=START, store=ROS2, turns=0):
+    """The built-in drive's true calibration, for a camera that is rolled by quarter turns."""
+    width, height = (drive.HEIGHT, drive.WIDTH) if turns % 2 else (drive.WIDTH, drive.HEIGHT)
+    f, x, y = drive.FOCAL_LENGTH, (width - 1) / 2, (height - 1) / 2
     k, roi = np.array([f, 0, x, 0, f, y, 0, 0, 1]), store.types["sensor_msgs/msg/RegionOfInterest"]
     matrices = np.zeros(5), k, np.zeros(9), np.zeros(12)
     return store.types["sensor_msgs/msg/CameraInfo"](
         header(stamp, store),
-        drive.HEIGHT,
-        drive.WIDTH,
+        height,
+        width,
         "plumb_bob",
         *matrices,
         0,

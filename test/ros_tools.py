@@ -68,9 +68,11 @@ def image_message(pixels, encoding="rgb8", stamp=None):
     )
 
 
-def drive_info():
+def drive_info(turns=0):
     """The built-in drive's true calibration."""
-    return deserialize_message(bytes(ROS2.serialize_cdr(camera_info(), CAMERA_INFO)), CameraInfo)
+    return deserialize_message(
+        bytes(ROS2.serialize_cdr(camera_info(turns=turns), CAMERA_INFO)), CameraInfo
+    )
 
 
 def shared_memory_of(process):
@@ -87,7 +89,7 @@ def pixels_of(image):
 
 
 def points_of(cloud):
-    return np.frombuffer(cloud.data, "<f4").reshape(-1, 3)
+    return np.frombuffer(cloud.data, "<f4").reshape(-1, cloud.point_step // 4)[:, :3]
 
 
 class Probe(Node):
@@ -142,7 +144,7 @@ class Probe(Node):
         return {pair.key: pair.value for pair in status.values}.get(key, "") if status else ""
 
     def counts(self):
-        names = "received", "scored", "skipped", "unheard", "bad", "failed"
+        names = "received", "scored", "skipped", "unheard", "bad", "blind", "failed"
         counts = {name: int(self.value(f"{name}_frames") or 0) for name in names}
         return {name: count for name, count in counts.items() if count}
 

@@ -9,7 +9,7 @@ import torch
 from suplid_ros import BadFrame, Detector, SuplidError
 from suplid_ros.settings.detector import CONFIDENCES, GUIDANCES, Settings
 
-from making import covers, empty_road, horse, iou, save
+from making import QUICK, covers, empty_road, horse, iou, save
 
 
 def test_the_horse_is_found_on_the_road(detector):
@@ -77,6 +77,16 @@ def test_every_score_is_higher_on_the_horse_and_calibrated_for_unseen_normal(det
     normal = changed.scorer(*(part.to(changed.device) for part in unseen)).cpu().numpy()
     assert (normal > 0).mean() == pytest.approx(0.5, abs=0.04)
     assert (normal > 1).mean() == pytest.approx(0.01, abs=0.007)
+
+
+@pytest.mark.parametrize("guidance", GUIDANCES)
+@pytest.mark.parametrize("confidence", ["energy", "msp"])
+def test_each_score_has_a_default_threshold_that_finds_the_horse(detector, guidance, confidence):
+    changed = Detector(guidance=guidance, confidence=confidence, **QUICK)
+    rgb, truth = horse()
+    mask = changed.detect(rgb).mask
+    assert mask[truth].mean() > 0.5
+    assert mask.sum() < 3 * truth.sum()
 
 
 def test_the_score_is_a_mix_of_suplid_and_the_outlier_head(detector):

@@ -71,19 +71,21 @@ def test_rviz_shows_topics_that_we_publish_with_their_qos():
     } == {("Reliable", "Volatile")}
 
 
-def test_nav2_keeps_our_points_and_clears_all_that_it_marks():
-    layer = config("nav2.yaml")["local_costmap"]["local_costmap"]["ros__parameters"][
-        "anomaly_layer"
-    ]
+@pytest.mark.parametrize(
+    ("costmap", "stock"),
+    [("local_costmap", ["voxel_layer"]), ("global_costmap", ["static_layer", "obstacle_layer"])],
+)
+def test_nav2_keeps_our_points_and_clears_only_what_we_vouch_for(costmap, stock):
+    values = config("nav2.yaml")[costmap][costmap]["ros__parameters"]
+    assert values["plugins"] == [*stock, "anomaly_layer", "inflation_layer"]
+    layer, ours = values["anomaly_layer"], Parameters()
     marking, clearing = (layer[name] for name in layer["observation_sources"].split())
-    ours = Parameters()
-    for source in (marking, clearing):
-        assert (
-            source["min_obstacle_height"]
-            < ours.node.obstacle_height
-            < source["max_obstacle_height"]
-        )
+    for limits in (layer, marking, clearing):
+        assert limits["min_obstacle_height"] < -100 < 100 < limits["max_obstacle_height"]
     assert marking["obstacle_max_range"] < clearing["raytrace_max_range"] < ours.stream.max_range
+    assert clearing["raytrace_min_range"] == ours.stream.clear_from
+    if costmap == "local_costmap":
+        assert min(values["width"], values["height"]) / 2 > marking["obstacle_max_range"] + 2
 
 
 def test_the_version_is_the_same_everywhere():

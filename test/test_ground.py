@@ -10,21 +10,24 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
 from suplid_ros import SuplidError
+from suplid_ros.settings.stream import StreamSettings
+from suplid_ros.stream.geometry import CameraGeometry, GroundView, quarter_turns
 from suplid_ros.stream.ground import Ground
 from suplid_ros.stream.lens import Calibration, Lens
-from suplid_ros.stream.transforms import TransformTree
+from suplid_ros.stream.transforms import Pose, TransformTree
 
-from making import ROS2, SECOND, transform
+from making import OPTICAL, ROS2, SECOND, transform
 
 K = np.array([[900.0, 0, 650], [0, 910, 350], [0, 0, 1]])
 
 
-def calibration(model="plumb_bob", d=(), k=K):
+def calibration(model="plumb_bob", d=(), k=K, binning=(0, 0)):
     roi = SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
     p = np.column_stack([k, np.zeros(3)])
     info = SimpleNamespace(
         width=1280, height=720, k=k.ravel(), p=p.ravel(), d=d, distortion_model=model, roi=roi
     )
+    info.binning_x, info.binning_y = binning
     return Calibration.from_message(info)
 
 
@@ -64,7 +67,6 @@ def test_rays_above_the_horizon_or_out_of_range_give_no_point():
     ground = Ground.from_angles(1.5, 0, 0)
     rays = np.array([[0, -0.1, 1], [0, 0, 1], [0, 0.01, 1], [0, 0.1, 1]])
     np.testing.assert_allclose(ground.hits(rays, 50), [[0, 1.5, 15]])
-    np.testing.assert_allclose(ground.rim(rays, 50), [[0, 1.5, 50]] * 4)
 
 
 def test_rectified_images_are_not_undistorted_again():
@@ -75,6 +77,67 @@ def test_rectified_images_are_not_undistorted_again():
 def test_an_uncalibrated_camera_is_refused():
     with pytest.raises(SuplidError, match="Calibrate"):
         Lens.for_frames(calibration(k=np.zeros((3, 3))), (720, 1280), rectified=False)
+
+
+@given(st.floats(-0.7, 0.7), st.floats(-0.4, 0.4), st.booleans())
+def test_directions_land_where_opencv_puts_them(x, y, fisheye):
+    point, still = np.array([[[x, y, 1.0]]]), np.zeros(3)
+    if fisheye:
+        model, d = "equidistant", np.array([-0.05, 0.01, 0.002, -0.001])
+        expected = cv2.fisheye.projectPoints(point, still, still, K, d)[0][0]
+    else:
+        model, d = (
+            "rational_polynomial",
+            np.array([-0.3, 0.1, 0.002, -0.003, 0.01, 0.1, 0.02, 0.01]),
+        )
+        expected = cv2.projectPoints(point, still, still, K, d)[0][0]
+    lens = Lens.for_frames(calibration(model, d), (720, 1280), rectified=False)
+    np.testing.assert_allclose(lens.pixels(3 * point[0]), expected, atol=0.01)
+
+
+def test_what_is_far_outside_the_view_is_not_folded_back_into_it():
+    lens = Lens.for_frames(calibration(d=[-0.3, 0, 0, 0, 0]), (720, 1280), rectified=False)
+    assert np.isnan(lens.pixels(np.array([[1.8, 0, 1], [0.1, 0, -1]]))).all()
+
+
+@pytest.mark.parametrize("degrees", [0, 40, 87, 93, 110])
+def test_a_fisheye_sees_past_ninety_degrees(degrees):
+    k, angle = np.array([[300.0, 0, 640], [0, 300, 360], [0, 0, 1]]), np.radians(degrees)
+    lens = Lens.for_frames(calibration("equidistant", [0.02, 0, 0, 0], k), (720, 1280), False)
+    pixel = np.array([[640 + 300 * angle * (1 + 0.02 * angle**2), 360]])
+    ((x, _, z),) = lens.rays(pixel)
+    assert np.degrees(np.arctan2(x, z)) == pytest.approx(degrees, abs=0.001)
+    np.testing.assert_allclose(lens.pixels(lens.rays(pixel)), pixel, atol=0.01)
+
+
+def test_a_calibration_of_another_shape_is_refused_unless_binning_explains_it():
+    with pytest.raises(SuplidError, match="1280x720, which is not the shape of this 640x480"):
+        Lens.for_frames(calibration(), (480, 640), rectified=False)
+    binned = Lens.for_frames(calibration(binning=(2, 1)), (720, 640), rectified=False)
+    np.testing.assert_allclose(binned.rays(np.array([[324.75 + 450, 350]])), [[1, 0, 1]], atol=1e-6)
+    assert Lens.for_frames(calibration(), (406, 722), rectified=False)
+
+
+@pytest.mark.parametrize(
+    ("roll", "turns"), [(0, 0), (20, 0), (80, 3), (180, 2), (-170, 2), (-90, 1)]
+)
+def test_frames_are_turned_upright_by_the_roll_or_by_tf(roll, turns):
+    optical = Rotation.from_euler("xyz", [roll, 10, 0], degrees=True) * Rotation.from_quat(OPTICAL)
+    by_tf = CameraGeometry(pose=Pose(optical.as_matrix(), np.array([0, 0, 1.5])))
+    assert quarter_turns(by_tf, StreamSettings()) == turns
+    assert quarter_turns(CameraGeometry(), StreamSettings(camera_roll=roll)) == turns
+    # So turned, a speck in the sky is in the middle of the frame's top.
+    x, y, _ = np.round(optical.inv().apply([0, 0, 1])).astype(int)
+    frame = np.zeros((3, 3))
+    frame[1 + y, 1 + x] = 1
+    assert np.rot90(frame, turns)[0, 1]
+
+
+def test_a_frame_that_is_not_an_optical_one_is_refused():
+    geometry = CameraGeometry(calibration(), Pose(np.eye(3), np.array([0, 0, 1.5])), "camera_link")
+    with pytest.raises(SuplidError, match="'camera_link' points up"):
+        GroundView.of(geometry, (720, 1280), StreamSettings())
+    assert quarter_turns(geometry, StreamSettings()) == 0
 
 
 def tree_of(*messages, static=False):

@@ -12,6 +12,7 @@ from launch_pytest.actions import ReadyToTest
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from sensor_msgs.msg import Image
+from visualization_msgs.msg import MarkerArray
 
 from making import camera, compressed_image, covers, horse, write_bag
 from ros_tools import RELIABLE, image_message, pixels_of, probing
@@ -59,6 +60,8 @@ def test_the_demo_finds_the_horse():
     with probing("demo") as probe:
         probe.listen("mask")
         mask = probe.until(lambda: probe.heard["mask"])[0]
+        probe.listen("markers", MarkerArray)
+        probe.until(lambda: any(len(array.markers) == 3 for array in probe.heard["markers"]))
     index = mask.header.stamp.sec * 10 + mask.header.stamp.nanosec // 10**8
     assert covers(pixels_of(mask) > 0, horse(index, 896)[1])
 

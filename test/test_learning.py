@@ -57,7 +57,7 @@ def test_fitting_with_outliers_learns_them_and_a_cache_spares_the_backbone(
     ball = cv2.circle(np.zeros(rgb.shape[:2], np.uint8), (120, 100), 12, 1, -1) > 0
     rgb[ball] = 200, 30, 30
     assert metrics.roc_auc_score(ball.ravel(), detector.detect(rgb).score.ravel()) > 0.97
-    assert detector.settings.threshold == 1.5
+    assert Detector(model=tmp_path / "model").settings.threshold == 1.5
     assert load_head(tmp_path / "model")[1].backbone == "facebook/dinov2-with-registers-small"
 
     passes, forward = [], Dinov2.__call__
@@ -112,8 +112,8 @@ def test_from_scratch_needs_only_the_backbone(suplid, tmp_path):
 
 @pytest.mark.parametrize(("most", "expected"), [(9, [0, 20, 21, 22, 23]), (2, [0, 23])])
 def test_near_copies_are_skipped_and_the_rest_spread(tmp_path, most, expected):
-    for index, level in enumerate([0, 1] * 10 + [50, 100, 150, 200]):
-        save(tmp_path / f"{index}.png", np.full((20, 20, 3), level, np.uint8))
+    for index, level in enumerate([0, 1] * 10 + [25, 50, 75, 100]):
+        save(tmp_path / f"{index}.png", horse(width=64)[0] // 2 + level)
     assert [
         int(name) for name, _ in key_frames([open_recording(tmp_path)], most, silent)
     ] == expected

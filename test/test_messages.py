@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from suplid_ros import BadFrame
+from suplid_ros.images.depth import BitDepth
 from suplid_ros.images.messages import LAYOUTS, _warn_once, decode_message
 
 RGB = np.random.default_rng(0).integers(0, 256, (4, 6, 3), np.uint8)
@@ -22,6 +23,10 @@ def message(rows, encoding, width=6, height=4, padding=0, big=False, **changes):
     data = np.pad(rows, ((0, 0), (0, padding)), constant_values=255)
     fields = {"width": width, "height": height, "step": data.shape[1], "data": data.tobytes()}
     return SimpleNamespace(encoding=encoding, is_bigendian=big, **fields | changes)
+
+
+def decoded(image):
+    return BitDepth().to_eight_bits(decode_message(image))
 
 
 def encoded(pixels, kind):
@@ -42,7 +47,7 @@ def test_every_order_depth_and_padding_gives_the_same_pixels(order, dtype, paddi
     wide = dtype != "u1"
     stored = (stored.astype(int) * 256 + 0x34 if wide else stored).astype(dtype)
     image = message(stored, f"{order}{16 if wide else 8}", padding=padding, big=dtype != "<u2")
-    assert (decode_message(image) == (RGB[..., :1] if order == "mono" else RGB)).all()
+    assert (decoded(image) == (RGB[..., :1] if order == "mono" else RGB)).all()
 
 
 @pytest.mark.parametrize("pattern", ["rggb", "bggr", "gbrg", "grbg"])
@@ -51,13 +56,11 @@ def test_bayer_keeps_red_red(pattern, bits):
     levels = {"r": 200, "g": 90, "b": 10}
     mosaic = np.tile(np.array([levels[name] for name in pattern]).reshape(2, 2), (2, 3))
     stored = (mosaic << bits - 8).astype(f"<u{bits // 8}")
-    assert (
-        decode_message(message(stored, f"bayer_{pattern}{bits}", padding=2)) == (200, 90, 10)
-    ).all()
+    assert (decoded(message(stored, f"bayer_{pattern}{bits}", padding=2)) == (200, 90, 10)).all()
     packed = SimpleNamespace(
         format=f"bayer_{pattern}{bits}; png compressed ", data=encoded(stored, "PNG")
     )
-    assert (decode_message(packed) == (200, 90, 10)).all()
+    assert (decoded(packed) == (200, 90, 10)).all()
 
 
 @pytest.mark.parametrize("padding", [0, 4])
@@ -123,7 +126,7 @@ def decodes_or_refuses(image):
         rgb = decode_message(image)
     except BadFrame:
         return None
-    assert rgb.dtype == np.uint8
+    assert rgb.dtype in (np.uint8, np.uint16)
     assert rgb.shape[2] == 3
     return rgb.shape[:2]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from suplid_ros import BadFrame
+from suplid_ros import BadFrame, Detector
 from suplid_ros.recordings import drive
 from suplid_ros.regions.components import Box, Region
 from suplid_ros.settings.detector import Settings
@@ -13,7 +13,7 @@ from suplid_ros.stream.lens import Calibration
 from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.tracking import Tracker
 
-from making import SECOND, START, camera_info, horse, range_of
+from making import QUICK, SECOND, START, camera_info, horse, range_of
 
 
 def region(x, y=10, side=20):
@@ -56,7 +56,7 @@ def test_frames_too_far_apart_to_confirm_each_other_do_not_hide_everything():
 @pytest.fixture
 def seen(detector):
     """Shows the horse to one Monitor, and gives the ids that it reports."""
-    monitor = Monitor(detector, StreamSettings())
+    monitor = Monitor(detector, StreamSettings(frozen_after=0))
 
     def show(stamp, received=None):
         observation = monitor.update(horse()[0], round(stamp * SECOND), CameraGeometry(), received)
@@ -89,3 +89,22 @@ def test_only_what_is_on_the_road_is_placed_and_settings_change_between_frames(d
     monitor.detector = detector.with_flagging(Settings(road_polygon="0.8,0.5 1,0.5 1,1 0.8,1"))
     (beside,) = monitor.update(rgb, START + 3, geometry).sightings
     assert (beside.id, beside.region.on_road, beside.place) == (placed.id, False, None)
+
+
+@pytest.mark.parametrize(("roll", "turns"), [(180, 2), (90, 3), (-90, 1)])
+def test_a_turned_camera_finds_the_same_and_gets_it_back_its_own_way_up(roll, turns):
+    def seen(turns, roll):
+        rgb = np.ascontiguousarray(np.rot90(horse()[0], -turns))
+        geometry = CameraGeometry(Calibration.from_message(camera_info(turns=turns)))
+        settings = StreamSettings(camera_height=drive.CAMERA_HEIGHT, camera_roll=roll)
+        return Monitor(Detector(**QUICK), settings).update(rgb, START, geometry)
+
+    upright, turned = seen(0, 0), seen(turns, roll)
+    for name in ("score", "mask", "classes"):
+        expected = getattr(upright.result, name)
+        assert (np.rot90(getattr(turned.result, name), turns) == expected).mean() > 0.999
+    (sighting,) = turned.sightings
+    assert sighting.region.on_road
+    assert sighting.range == pytest.approx(upright.sightings[0].range)
+    assert len(turned.clearing) == pytest.approx(len(upright.clearing), abs=3)
+    assert len(turned.clearing) > 300

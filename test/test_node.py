@@ -12,7 +12,6 @@ import os
 import shutil
 from pathlib import Path
 
-from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
@@ -33,48 +32,10 @@ from ros_tools import (
     drive_info,
     fresh_header,
     image_message,
-    node_process,
     pixels_of,
     points_of,
-    probing,
 )
-
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-TOPIC = "/front/image_raw"
-FIRST_SETTINGS = {row.name: row.default for row in PARAMETERS if row.live} | {"late_after": 600.0}
-
-
-@pytest.fixture(scope="module")
-def node():
-    # Simulated time with no /clock, which must stall nothing.
-    with node_process("a", "-r", f"image:={TOPIC}", use_sim_time=True) as process:
-        process.wait_for(f"Waiting for images on {TOPIC}")
-        yield process
-    assert process.popen.returncode == 0
-    assert "Traceback" not in process.log
-
-
-@pytest.fixture
-def probe(node):
-    """Each test finds the node newly activated and with its first settings, in whatever order."""
-    with probing("a") as probe:
-        assert probe.transition("deactivate")
-        probe.until(
-            lambda: (
-                not probe.count_subscribers(TOPIC)
-                and not probe.count_subscribers(f"{TOPIC}/compressed")
-            )
-        )
-        assert probe.set(**FIRST_SETTINGS).successful
-        probe.log_starts = len(node.log)
-        assert probe.transition("activate")
-        probe.listen("mask")
-        yield probe
-
-
-@pytest.fixture
-def camera(probe):
-    return probe.create_publisher(Image, TOPIC, RELIABLE)
+from running_node import ERROR, OK, TOPIC, WARN, camera, node, probe  # noqa: F401
 
 
 def test_with_no_input_it_names_its_topic_and_suggests_others(node, probe):
@@ -296,7 +257,16 @@ def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):
     assert points[:, 2].min() == pytest.approx(drive.horse_range(20), rel=0.02)
     assert points[:, 0].min() == pytest.approx(drive.HORSE_LEFT, abs=0.4)
     np.testing.assert_allclose(points[:, 1], drive.CAMERA_HEIGHT - 0.3, atol=1e-4)
-    np.testing.assert_allclose(np.hypot(*points_of(clearing)[:, ::2].T), 50, rtol=1e-4)
+    assert [(field.name, field.offset) for field in obstacles.fields][3:] == [
+        ("score", 12),
+        ("id", 16),
+    ]
+    tails = np.frombuffer(obstacles.data, "3f4, f4, u4")
+    assert 1.9 < tails["f1"].min() == tails["f1"].max() < 4
+    assert set(tails["f2"]) == {markers.markers[1].id}
+    bearings, ends = points[:, 0] / points[:, 2], points_of(clearing)
+    towards = abs(ends[:, 0] / ends[:, 2] - bearings.mean()) < 0.4 * np.ptp(bearings)
+    assert ends[towards, 2].max() < points[:, 2].max() + 2 < 25 < ends[:, 2].max()
     assert [marker.action for marker in markers.markers] == [
         Marker.DELETEALL,
         Marker.ADD,

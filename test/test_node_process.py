@@ -59,7 +59,7 @@ def gated(tiny_coreset, tmp_path):
         "coreset_file": tiny_coreset,
         "k": 10,
         "m": 20,
-        "threshold": 1,
+        "frozen_after": 0,
         "device": "cpu",
     }
     path = os.pathsep.join([str(ROOT / "test"), *filter(None, [os.environ.get("PYTHONPATH")])])
@@ -113,8 +113,20 @@ def test_deactivating_does_not_wait_for_the_frame_in_hand_and_drops_it(gated):
         assert held.header not in [mask.header for mask in probe.heard["mask"]]
 
 
+def test_a_stalled_worker_is_an_error_that_silence_does_not_hide(gated):
+    with node_process("s", **gated.arguments, input_timeout=0.5) as node, probing("s") as probe:
+        probe.listen("mask")
+        publisher = probe.create_publisher(Image, "image", RELIABLE)
+        probe.ask(publisher, image_message(horse(width=96)[0]), "mask")
+        hold_a_frame(probe, gated)  # And the camera stops.
+        probe.until_status(DiagnosticStatus.ERROR, "has stalled")
+        node.wait_for("It is in forward (")
+        gated.gate.unlink()
+        probe.until_status(DiagnosticStatus.ERROR, "No images")
+
+
 def test_the_lifecycle():
-    with node_process("c", autostart=False) as node, probing("c") as probe:
+    with node_process("c", autostart=False, frozen_after=0) as node, probing("c") as probe:
         probe.listen("mask")
         publisher = probe.create_publisher(Image, "image", RELIABLE)
         probe.until_status(DiagnosticStatus.WARN, "Not active")
@@ -154,6 +166,7 @@ def test_a_bad_start_gives_one_clear_message(tmp_path, yaml, complaint):
 
 def test_two_cameras_share_one_model():
     command = sys.executable, "-m", "suplid_ros.ros.main", "--cameras", "left", "right"
+    command += "--ros-args", "-p", "frozen_after:=0"
     with Process(*command) as node:
         for name, width in (("left", 64), ("right", 96)):
             with probing(name) as probe:

@@ -2,15 +2,17 @@
 
 import json
 
-import cv2
+import numpy as np
 import pytest
 
 from suplid_ros import Detector
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.recordings.opening import open_recording
 from suplid_ros.settings.commands import FrameRange
+from suplid_ros.settings.stream import StreamSettings
+from suplid_ros.stream.recorded import upright_frames
 
-from making import save
+from making import CUP, QUICK, QUICK_FLAGS, save, with_a_cup, write_video
 
 # A point on each animal, and the pixels that the data set labels as anomalous.
 ANIMALS = {
@@ -46,23 +48,45 @@ def test_the_drive_is_quiet(detector, samples):
 
 
 def test_teaching_quietens_a_fixed_object_but_not_the_animals(detector, samples, suplid, tmp_path):
-    import skimage
-
-    frames = drive(samples, stride=22)
-    for index, rgb in enumerate(frames):
-        rgb[400:, 380:580] = cv2.resize(skimage.data.coffee(), (200, 140))
-        if index < len(frames) // 2:
-            save(tmp_path / "first half" / f"{index}.png", rgb)
+    frames = with_a_cup(drive(samples, stride=22))
+    for index, rgb in enumerate(frames[: len(frames) // 2]):
+        save(tmp_path / "first half" / f"{index}.png", rgb)
     assert suplid("coreset", tmp_path / "first half", "-o", tmp_path / "mine.safetensors")[0] == 0
     taught = Detector(coreset_file=tmp_path / "mine.safetensors")
-    assert detector.detect(frames[-1]).mask[400:, 380:580].mean() > 0.5
+    assert detector.detect(frames[-1]).mask[CUP].mean() > 0.5
     assert not any(taught.detect(rgb).mask.any() for rgb in frames[len(frames) // 2 :: 4])
     assert_animals_are_masked(taught, samples, ["animals13", "animals29"])
 
 
+def test_no_real_frame_is_refused(samples):
+    for folder in ("drive", "photos"):
+        recording = open_recording(samples / folder)
+        assert sum(1 for _ in upright_frames(recording, StreamSettings())) == recording.length
+
+
+def test_twelve_bits_in_sixteen_give_the_same_frame(samples):
+    (twelve, *_), (sixteen, *_) = (
+        upright_frames(open_recording(samples / "awkward" / f"{name}.mcap"), StreamSettings())
+        for name in ("bayer12", "bayer16_control")
+    )
+    np.testing.assert_allclose(twelve.rgb, sixteen.rgb, atol=1)
+
+
+def test_a_thing_on_the_dashboard_is_learnt_shown_and_saved(detector, samples, suplid, tmp_path):
+    frames = with_a_cup(drive(samples, stride=5, end=2.1))
+    video, out = write_video(tmp_path / "a.mp4", frames, rate=5), tmp_path / "out"
+    assert suplid("run", video, "-o", out, *QUICK_FLAGS)[0] == 0
+    lines = [json.loads(line) for line in (out / "frames.jsonl").read_text().splitlines()]
+    assert (len(lines[0]["regions"]), lines[-1]["regions"]) == (1, [])
+    red, _, blue = list(open_recording(out / "overlay.mp4"))[-1].decode()[CUP].mean((0, 1))
+    assert blue > red
+    assert not Detector(ignore_mask=out / "body.png", **QUICK).detect(frames[0]).regions
+    assert (read_photo(out / "body.png") > 0).mean() < 0.09
+
+
 @pytest.mark.parametrize(
     ("bag", "frames"),
-    [("ait_images_2x2", 3), ("ctu_raw.bag", 1), ("fiducials_aruco_images.bag", 1)],
+    [("ctu_raw.bag", 1), ("fiducials_aruco_images.bag", 1)],
 )
 def test_others_bags_give_masks(samples, suplid, tmp_path, bag, frames):
     assert suplid("run", samples / "bags" / bag, "-o", tmp_path, "--input-size", 224)[0] == 0
@@ -75,6 +99,7 @@ def test_others_bags_give_masks(samples, suplid, tmp_path, bag, frames):
     [
         ("ctu_compressedDepth.bag", "", "only depth"),
         ("ctu_raw.bag", "/spot/depth/frontleft/image", "16UC1 is depth"),
+        ("ait_images_2x2", "", "The frame is"),
         ("rosbag2_empty", "", "is empty"),
         ("rosbag2_talker_mcap", "", "has no images"),
         ("rosbags_rs_all_types_mcap", "", "several cameras"),

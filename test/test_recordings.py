@@ -13,6 +13,7 @@ from PIL import Image
 from rosbags.typesys import get_types_from_msg
 
 from suplid_ros import BadFrame, SuplidError
+from suplid_ros.images.depth import BitDepth
 from suplid_ros.recordings.bags import unpacking
 from suplid_ros.recordings.frames import Frame
 from suplid_ros.recordings.opening import find_recordings, open_recording
@@ -184,7 +185,8 @@ def test_photos_in_every_form_read_alike(tmp_path):
     save(tmp_path / "10 deep grey.png", rgb[..., 0].astype(np.uint16) * 257)
     for stray in ("notes.txt", "._1.png", "Thumbs.db"):
         (tmp_path / stray).write_text("stray")
-    assert np.array_equal(read(tmp_path), [rgb] * 3 + [np.repeat(rgb[..., :1], 3, 2)] * 2)
+    eight_bits = [BitDepth().to_eight_bits(pixels) for pixels in read(tmp_path)]
+    assert np.array_equal(eight_bits, [rgb] * 3 + [np.repeat(rgb[..., :1], 3, 2)] * 2)
 
 
 def test_photos_with_one_stem_keep_names_apart(tmp_path):

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from suplid_ros.images.turning import turned_points
 from suplid_ros.regions.components import Box, Flagged, Region
-from suplid_ros.regions.road import is_on_road
+from suplid_ros.regions.road import Surroundings, is_on_road
 
 
 @given(st.integers(0, 999), st.integers(0, 12), st.booleans())
@@ -40,7 +41,32 @@ def test_cores_grow_and_specks_are_dropped_as_scipy_would(seed, min_area, grows)
 def test_a_region_is_on_the_road_if_road_lies_under_and_beside_it(box, on_road):
     road, flagged = np.zeros((2, 200, 200), bool)
     road[100:, 60:140] = flagged[box.window] = True
-    assert is_on_road(box, road & ~flagged, flagged) == on_road
+    assert is_on_road(box, Surroundings(road & ~flagged, flagged, road & False)) == on_road
+
+
+def test_a_region_whose_foot_is_behind_the_bonnet_is_on_the_road_but_a_reflection_is_not():
+    def judged(box):
+        road, flagged, bonnet = np.zeros((3, 200, 200), bool)
+        road[100:170] = bonnet[170:] = flagged[box.window] = True
+        return is_on_road(box, Surroundings(road, flagged, bonnet))
+
+    assert judged(Box(90, 130, 20, 40))
+    assert not judged(Box(90, 175, 20, 12))
+
+
+@given(st.integers(0, 3), st.integers(0, 99))
+def test_a_turned_region_has_the_same_box_and_feet_as_its_upright_self(turns, seed):
+    upright = np.zeros((40, 60), bool)
+    x, y = np.random.default_rng(seed).integers(0, 20, 2)
+    upright[y : y + 20, x : x + 3] = upright[y : y + 5, x : x + 30] = True
+    sent = np.ascontiguousarray(np.rot90(upright, -turns))
+    ((box, pixels),), ((own_box, own_pixels),) = (
+        Flagged(mask, mask, 0).components for mask in (upright, sent)
+    )
+    assert own_box.turned(sent.shape, turns) == box
+    edge = Region(own_box, 0, 2.0, True, own_pixels, turns).bottom_edge
+    expected = Region(box, 0, 2.0, True, pixels).bottom_edge
+    np.testing.assert_allclose(turned_points(edge, sent.shape, turns), expected)
 
 
 def test_the_bottom_edge_stays_near_the_feet():

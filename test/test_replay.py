@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -95,7 +96,7 @@ def test_replay_waits_for_the_node_and_its_listener(tmp_path, kind):
 
 @pytest.mark.parametrize("pose", ["settings", "tf"])
 def test_the_node_and_run_see_the_same_in_one_bag(suplid, tmp_path, pose):
-    settings = {"persistence": 2, **QUICK}
+    settings = {"persistence": 2, "frozen_after": 0, **QUICK}
     if pose == "tf":
         pytest.importorskip("tf2_msgs")
     else:
@@ -155,6 +156,17 @@ def test_the_node_and_run_see_the_same_in_one_bag(suplid, tmp_path, pose):
             )
 
 
+def test_the_built_in_drive_brings_the_geometry_that_markers_need(suplid, tmp_path):
+    assert suplid("run", "demo", "-o", tmp_path, "--start", 2, "--end", 2.1)[0] == 0
+    (region,) = json.loads((tmp_path / "frames.jsonl").read_text())["regions"]
+    assert region["range"] == pytest.approx(drive.horse_range(20), rel=0.03)
+    with Process(*SUPLID, "replay", "demo", "--loop"), probing("d") as probe:
+        probe.listen("/image")
+        probe.listen("/camera_info", CameraInfo, LATCHED)
+        image, info = (probe.until(probe.heard[t].copy)[0] for t in ("/image", "/camera_info"))
+    assert (info.header.frame_id, info.k[0]) == (image.header.frame_id, drive.FOCAL_LENGTH)
+
+
 def test_replay_loops_and_forwards_transforms(tmp_path):
     tf2_msgs = pytest.importorskip("tf2_msgs.msg")
     bag = write_bag(tmp_path / "a", camera([horse(width=64)[0]] * 2) + drive_geometry())
@@ -173,7 +185,9 @@ def test_our_profile_gives_large_frames_room_in_shared_memory(tmp_path):
     profile = large_frame_environment(ROOT / "config", os.environ)
     if not profile:
         pytest.skip("/dev/shm is too small for the profile")
-    bag = write_bag(tmp_path / "a", camera([np.zeros((1024, 2048, 3), np.uint8)] * 2, rate=2))
+    bag = write_bag(
+        tmp_path / "a", camera([cv2.resize(horse(n)[0], (2048, 1024)) for n in (28, 29)], rate=2)
+    )
     replay = *SUPLID, "replay", bag, "--loop", "--ros-args", "-r", "__ns:=/g"
     with (
         node_process("g", env=profile, reliability="best_effort", input_size=140, N=100),

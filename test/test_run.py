@@ -82,6 +82,15 @@ def test_a_bag_gives_the_apis_masks_and_a_bag_of_the_nodes_topics(suplid, detect
     assert (image.data.reshape(masks[2].shape) == masks[2]).all()
 
 
+def test_a_blind_or_frozen_camera_gives_error_lines(suplid, tmp_path):
+    rgb = horse(width=128)[0]
+    bag = write_bag(tmp_path / "bag", camera([0 * rgb, rgb, rgb, rgb], rate=1))
+    assert suplid("run", bag, "-o", tmp_path / "out")[0] == 1
+    dark, *scored, frozen = lines_of(tmp_path / "out")
+    assert ("too dark" in dark["error"], "frozen" in frozen["error"]) == (True, True)
+    assert ["regions" in line for line in (dark, *scored, frozen)] == [False, True, True, False]
+
+
 def test_names_stay_text_in_the_report(suplid, photo, tmp_path):
     assert suplid("run", photo, "-o", tmp_path / "out")[0] == 0
     page = (tmp_path / "out" / "report.html").read_text()
@@ -169,7 +178,7 @@ def test_a_full_disk_leaves_nothing_half_written(tmp_path):
 def test_ctrl_c_keeps_the_frames_so_far(tmp_path):
     """The video is far too long to end before the signal does its work."""
     out, video = tmp_path / "out", write_video(tmp_path / "a.mp4", [horse(width=64)[0]] * 5000)
-    with Process(*SUPLID, "run", video, "-o", out) as process:
+    with Process(*SUPLID, "run", video, "-o", out, "--frozen-after", 0) as process:
         process.until(lambda: len(list(out.glob(".*/masks/*"))) >= 3)
         assert process.finish(signal.SIGINT) == 130
     assert "Traceback" not in process.log

@@ -27,6 +27,8 @@ from making import (
 )
 from waiting import SUPLID, Process
 
+FLAGS = *QUICK_FLAGS, "--frozen-after=0"  # The recordings hold one picture many times over.
+
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
@@ -43,7 +45,7 @@ def fleet(tmp_path_factory):
 
 @pytest.fixture
 def suplid(suplid):
-    return lambda *arguments: suplid(*arguments, *QUICK_FLAGS)
+    return lambda *arguments: suplid(*arguments, *FLAGS)
 
 
 def events_of(output):
@@ -72,7 +74,7 @@ def test_a_killed_scan_resumes_without_redoing_or_losing(suplid, fleet, tmp_path
     # Scanned last, and far too long to be finished before the kill.
     (folder / "z").mkdir()
     last = write_video(folder / "z" / "last.mp4", [empty_road(64)] * 5000)
-    with Process(*SUPLID, "scan", folder, "-o", output, *QUICK_FLAGS) as process:
+    with Process(*SUPLID, "scan", folder, "-o", output, *FLAGS) as process:
         process.until(lambda: len(list(output.glob("*/*/outcome.json"))) == 3)
         process.finish(signal.SIGKILL)
     write_video(last, [empty_road()])
@@ -165,7 +167,7 @@ def test_ray_gives_the_same_result_although_a_worker_is_killed(suplid, fleet, tm
     suplid("scan", fleet, "-o", tmp_path / "alone")
     kill = ["pkill", "-KILL", "--session", str(session), "--full", "ray::Scanner.scan"]
     with Process(
-        *SUPLID, "scan", fleet, "-o", tmp_path / "ray", "--ray", address, *QUICK_FLAGS
+        *SUPLID, "scan", fleet, "-o", tmp_path / "ray", "--ray", address, *FLAGS
     ) as process:
         # A worker takes this name with its first recording, and then spends seconds on loading.
         process.until(lambda: not subprocess.run(kill).returncode)

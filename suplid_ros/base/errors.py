@@ -9,6 +9,10 @@ class BadFrame(SuplidError):
     """One frame cannot be read or scored. The frames after it may be fine."""
 
 
+class BlindFrame(BadFrame):
+    """The frame was read, but does not show the road as it is now."""
+
+
 def explained(error: BaseException) -> str:
     """The message, and for an error that nobody expected, its kind."""
     expected = isinstance(error, SuplidError | OSError)

@@ -9,6 +9,7 @@ from suplid_ros.base.files import claim
 from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
 from suplid_ros.settings.commands import BuildSettings, FitSettings, FrameRange
 from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.stream import READING, StreamSettings
 
 SHAPING = ("k", "m", "N", "backbone", "superpixels", "input_size", "device")
 
@@ -30,6 +31,7 @@ def add_commands(commands: Any) -> None:
     )
     add_settings(parser, BuildSettings)
     add_settings(parser, FrameRange)
+    add_settings(parser, StreamSettings, READING)
     add_settings(
         parser,
         Settings,
@@ -91,6 +93,7 @@ def coreset(options: argparse.Namespace) -> None:
             frame_range,
             options.from_scratch,
             settings,
+            settings_from(options, StreamSettings),
             recipe,
             preview,
             progress_bar,

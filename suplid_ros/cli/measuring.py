@@ -12,6 +12,7 @@ from suplid_ros.cli.flags import add_command, add_output, add_settings, progress
 from suplid_ros.evaluation.variants import TABLES, Variant, Variants, sweep
 from suplid_ros.settings.commands import BuildSettings, FrameRange, MeasureSettings
 from suplid_ros.settings.detector import MAX_SIDE, Settings
+from suplid_ros.settings.stream import READING, StreamSettings
 
 RESULT_FILES = ("results.json", "results.md", "results.png")
 SIZES = [(640, 480), (1280, 720), (2048, 1024), (3840, 2160)]
@@ -71,6 +72,7 @@ def add_commands(commands: Any) -> None:
     add_settings(parser, MeasureSettings, ["seeds"])
     add_settings(parser, BuildSettings, ["selection", "frames", "hold_out", "seed"])
     add_settings(parser, FrameRange)
+    add_settings(parser, StreamSettings, READING)
     add_settings(parser, Settings)
 
     parser = add_command(commands, bench, "suplid bench --sizes 1280x720 --json")
@@ -107,7 +109,12 @@ def eval_(options: argparse.Namespace) -> None:
     for rows in [*(TABLES[name] for name in options.table), *map(sweep, options.vary)]:
         variants |= rows
     variants = variants or {"Default": Variant()}
-    sets = comparison.open_sets(options.inputs, options.only, settings_from(options, FrameRange))
+    sets = comparison.open_sets(
+        options.inputs,
+        options.only,
+        settings_from(options, FrameRange),
+        settings_from(options, StreamSettings),
+    )
     benchmarks = [data for data in sets.values() if isinstance(data, Benchmark)]
     _claim_results(options)
     if options.export:

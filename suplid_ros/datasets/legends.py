@@ -11,7 +11,6 @@ Legend = dict[int, tuple[str, ...]]
 
 ANY_CLASS = "*"  # Normal, in whichever class the model picks.
 OWN_CAR = "own car"  # The bonnet and the dashboard.
-MOVABLE = {"person", "rider", "car", "truck", "bus", "train", "motorcycle", "bicycle", "movable"}
 
 
 def membership(legend: Legend, class_names: Sequence[str]) -> Pixels:

@@ -13,9 +13,10 @@ from suplid_ros.coreset.scorer import Scorer
 from suplid_ros.detection.embedder import Embedder, Segments
 from suplid_ros.detection.far import Window, blend, close_up, far_window
 from suplid_ros.detection.loading import load_parts
-from suplid_ros.detection.result import Result
+from suplid_ros.detection.result import Mounting, Result
 from suplid_ros.detection.stages import Scored, StageHook, prefixed, run_stage
 from suplid_ros.images.pixels import Pixels, Size, check_frame, size_of
+from suplid_ros.images.turning import turned
 from suplid_ros.models.base import Model, Prediction
 from suplid_ros.regions.flagging import Flagging
 from suplid_ros.runtime.runner import Runner
@@ -57,15 +58,22 @@ class Detector:
         self.runner: Runner[Scored] = Runner(self.device, self.embedder.graphable)
         self.flagging = Flagging(self.settings, self.class_names)
 
-    def detect(self, rgb: Pixels, hook: StageHook = run_stage) -> Result:
-        """Score an H x W x 3 uint8 RGB frame. A frame that cannot be scored raises SuplidError."""
+    def detect(
+        self, rgb: Pixels, hook: StageHook = run_stage, mounting: Mounting = Mounting()
+    ) -> Result:
+        """Score an H x W x 3 uint8 RGB frame. A frame that cannot be scored raises SuplidError.
+
+        The model is shown the frame upright, and the result is turned back to match `rgb`.
+        """
         check_frame(rgb)
         # A recorded graph runs no Python, so it would pass a hook by.
         step = partial(self.compute, hook=hook)
-        scored = self.runner.run(step, rgb, eagerly=hook is not run_stage)
+        upright = turned(rgb, mounting.turns)
+        scored = self.runner.run(step, upright, eagerly=hook is not run_stage)
         if not scored.finite:
             raise BadFrame("The model gave NaN or infinity for this frame. Check its weights.")
-        return Result(rgb, scored, self.model.align_corners, self.flagging)
+        scored = scored.turned(-mounting.turns)
+        return Result(rgb, scored, self.model.align_corners, self.flagging, mounting)
 
     def compute(self, rgb: Tensor, hook: StageHook = run_stage) -> Scored:
         """The whole algorithm. A stage that is added here is measured by `eval` and `bench`."""

@@ -1,31 +1,57 @@
 """What the detector found in one frame."""
 
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch.nn.functional as F
 
 from suplid_ros.detection.stages import Scored
-from suplid_ros.images.pixels import Pixels, size_of
-from suplid_ros.regions.components import Flagged, Region
-from suplid_ros.regions.flagging import Flagging
+from suplid_ros.images.pixels import Pixels, Size, size_of
+from suplid_ros.images.sight import Sight
+from suplid_ros.regions.components import Flagged, Mask, Region
+from suplid_ros.regions.flagging import Flagging, Layout
 from suplid_ros.regions.overlay import draw_overlay
-from suplid_ros.regions.road import is_on_road
+from suplid_ros.regions.road import Surroundings, is_on_road
 from suplid_ros.runtime.transfers import download
 from suplid_ros.scoring.resampling import upsampled_argmax
 
 HEATMAP_TOP = 4.0  # The score that a heatmap shows as white. Black is 0, the median of normal.
 
 
+class Mounting(NamedTuple):
+    """How the camera sits on its vehicle."""
+
+    turns: int = 0  # The anticlockwise quarter turns that set its frames upright.
+    body: Mask | None = None  # The pixels that show the vehicle itself, if any do.
+
+
 class Result:
     """Each attribute is computed, and fetched from the GPU, when it is first read."""
 
     def __init__(
-        self, rgb: Pixels, scored: Scored, align_corners: bool, flagging: Flagging
+        self,
+        rgb: Pixels,
+        scored: Scored,
+        align_corners: bool,
+        flagging: Flagging,
+        mounting: Mounting = Mounting(),
     ) -> None:
         self.rgb, self.size, self.scored = rgb, size_of(rgb), scored
         self._align_corners, self._flagging = align_corners, flagging
-        self._watched = flagging.watched(self.size)
+        self._turns, self.body = mounting
+        # The ignore mask and the vehicle's body, if there is either.
+        masks = [mask for mask in (flagging.ignored(self.size), self.body) if mask is not None]
+        self.ignored: Mask | None = reduce(np.logical_or, masks) if masks else None
+
+    @cached_property
+    def blind(self) -> str:
+        """Why the frame does not show the road, or empty if it does.
+
+        An empty mask means a clear road only while this is empty too.
+        """
+        return Sight(self.rgb, self._turns).problem
 
     @cached_property
     def score(self) -> Pixels:
@@ -34,20 +60,27 @@ class Result:
 
     @cached_property
     def peak(self) -> float:
-        """The highest score outside the ignore mask."""
-        if self._watched is None:
+        """The highest score outside the ignore mask and the vehicle's body."""
+        if self.ignored is None:
             return self.scored.score.max().item()
-        return float(self.score.max(where=self._watched, initial=0))
+        return float(self.score.max(where=~self.ignored, initial=0))
 
     @property
     def mask(self) -> Pixels:
-        """bool, H x W: scores above the threshold and their rims, less specks and ignore_mask."""
+        """bool, H x W: scores above the threshold and their rims, less specks and `ignored`."""
         return self._flagged.mask
 
     @cached_property
     def classes(self) -> Pixels:
         """uint8, H x W: the model's own segmentation."""
-        return download(upsampled_argmax(self.scored.class_logits, self.size, self._align_corners))
+        return self._classes_at(self.size)
+
+    def layout(self, size: Size) -> Layout:
+        """At a small `size`. A place is suspect if any of its pixels is."""
+        highest = F.adaptive_max_pool2d(self.scored.score[None], size)[0]
+        return self._flagging.layout(
+            self._classes_at(size), download(highest > self._flagging.edge)
+        )
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -55,14 +88,17 @@ class Result:
         found = self._flagged.components
         if not found:
             return []
-        road = self._flagging.road(self.size, lambda: self.classes)
+        hidden = self.mask if self.ignored is None else self.mask | self.ignored
+        maps = self._flagging.road(self.classes), hidden, self._flagging.movable(self.classes)
+        upright = Surroundings(*(np.rot90(plane, self._turns) for plane in maps))
         regions = [
             Region(
                 box,
                 int(pixels.sum()),
                 float(self.score[box.window][pixels].max()),
-                is_on_road(box, road, self.mask),
+                is_on_road(box.turned(self.size, self._turns), upright),
                 pixels,
+                self._turns,
             )
             for box, pixels in found
         ]
@@ -71,7 +107,7 @@ class Result:
     @cached_property
     def overlay(self) -> Pixels:
         """uint8, H x W x 3: the frame with its regions drawn in."""
-        return draw_overlay(self.rgb, self.regions)
+        return draw_overlay(self.rgb, self.regions, self.body)
 
     @property
     def heatmap(self) -> Pixels:
@@ -96,6 +132,9 @@ class Result:
             reach = self._above(flagging.edge)
         return Flagged(core, reach, flagging.min_area)
 
+    def _classes_at(self, size: Size) -> Pixels:
+        return download(upsampled_argmax(self.scored.class_logits, size, self._align_corners))
+
     def _above(self, level: float) -> Pixels:
         above = download(self.scored.score > level)
-        return above if self._watched is None else above & self._watched
+        return above if self.ignored is None else above & ~self.ignored

@@ -43,3 +43,9 @@ class Scored(NamedTuple):
     score: Tensor  # H x W
     class_logits: Tensor  # C x h x w
     finite: Tensor  # One bool: whether the model and the score were free of NaN and infinity.
+
+    def turned(self, turns: int) -> "Scored":
+        if not turns % 4:
+            return self
+        score, logits = (planes.rot90(turns, (-2, -1)).contiguous() for planes in self[:2])
+        return Scored(score, logits, self.finite)

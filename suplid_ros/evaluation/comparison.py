@@ -27,6 +27,7 @@ from suplid_ros.models.loading import load_model
 from suplid_ros.recordings.opening import find_recordings, open_recording
 from suplid_ros.settings.commands import SELECTIONS, BuildSettings, FrameRange
 from suplid_ros.settings.detector import CONFIDENCES, Settings
+from suplid_ros.settings.stream import StreamSettings
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,10 @@ Results = dict[str, dict[str, Metrics]]  # By variant, then by data set.
 
 
 def open_sets(
-    folders: Sequence[Path], only: str = "", frame_range: FrameRange = FrameRange()
+    folders: Sequence[Path],
+    only: str = "",
+    frame_range: FrameRange = FrameRange(),
+    stream: StreamSettings = StreamSettings(),
 ) -> DataSets:
     """Benchmarks and labelled scenes are cut to `only`, and recordings to `frame_range`."""
     sets: DataSets = {}
@@ -59,7 +63,7 @@ def open_sets(
                     f"{folder} has no labels. Use --stride, --start or --end for it, not --only."
                 )
             log.info("%s has no labels, so each region in it counts as a false alarm.", folder)
-            sets[name] = Drives(list(frames))
+            sets[name] = Drives(list(frames), stream)
         else:
             raise SuplidError(
                 f"{folder} is in no layout that is known. docs/evaluation.md lists them."

@@ -1,12 +1,11 @@
 """Measure on driving that holds no anomaly: false alarms and, given labels, the model's mIoU."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from suplid_ros.base.errors import BadFrame, SuplidError
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.progress import Progress, silent
 from suplid_ros.base.threads import ahead
 from suplid_ros.datasets.legends import membership
@@ -17,8 +16,8 @@ from suplid_ros.evaluation.metrics import Metrics
 from suplid_ros.evaluation.sharing import score_under_each
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.recordings.frames import Recording
-
-log = logging.getLogger(__name__)
+from suplid_ros.settings.stream import StreamSettings
+from suplid_ros.stream.recorded import upright_frames
 
 
 @dataclass(frozen=True)
@@ -26,17 +25,12 @@ class Drives:
     """Unlabelled recordings, in which every region is a false alarm."""
 
     recordings: list[Recording]
+    stream: StreamSettings
 
     def frames(self) -> Iterator[Pixels]:
-        """A frame that cannot be read is left out, so that it does not count as a quiet one."""
+        """A frame that shows nothing is left out, so that it does not count as a quiet one."""
         for recording in self.recordings:
-            for frame in recording:
-                if isinstance(rgb := frame.try_decode(), BadFrame):
-                    log.warning("Left out frame %s of %s: %s", frame.name, recording.path, rgb)
-                else:
-                    yield rgb
-            if recording.damage:
-                log.warning("%s", recording.damage)
+            yield from (upright.rgb for upright in upright_frames(recording, self.stream))
 
 
 @dataclass

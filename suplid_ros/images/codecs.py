@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from suplid_ros.base.errors import BadFrame
+from suplid_ros.images.depth import BitDepth
 from suplid_ros.images.pixels import Pixels, check_size
 from suplid_ros.settings.detector import MAX_SIDE
 
@@ -22,10 +23,18 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def read_photo(path: Path, over_black: bool = False) -> Pixels:
-    """A photo as RGB, turned as its EXIF data says. Alpha is dropped, or lets black through."""
+    """A photo as uint8 RGB. If it has 16 bits, its depth is worked out from it alone."""
+    return BitDepth().to_eight_bits(read_pixels(path, over_black))
+
+
+def read_pixels(path: Path, over_black: bool = False) -> Pixels:
+    """uint8 or uint16 RGB, turned as EXIF data says. Alpha is dropped, or lets black through."""
     with opened_picture(path) as stored:
+        blackened = over_black and stored.has_transparency_data
+        if _is_deep_colour(stored) and not blackened:
+            return _deep_colour(path.read_bytes(), cv2.IMREAD_COLOR)
         image = ImageOps.exif_transpose(stored)
-        if over_black and image.has_transparency_data:
+        if blackened:
             image = Image.alpha_composite(
                 Image.new("RGBA", image.size, "black"), image.convert("RGBA")
             )
@@ -33,8 +42,10 @@ def read_photo(path: Path, over_black: bool = False) -> Pixels:
 
 
 def decode_picture(data: bytes) -> Pixels:
-    """JPEG or PNG bytes as RGB, unturned: a camera's calibration refers to the stored pixels."""
+    """A file's bytes as uint8 or uint16 RGB, unturned, as the camera's calibration expects."""
     with opened_picture(io.BytesIO(data)) as image:
+        if _is_deep_colour(image):
+            return _deep_colour(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
         return _to_rgb(image)
 
 
@@ -45,6 +56,11 @@ def encode_jpeg(rgb: Pixels, quality: int = 85) -> bytes:
 
 def encode_png(grey: Pixels) -> bytes:
     return cv2.imencode(".png", grey)[1].tobytes()
+
+
+def encode_mask(mask: Pixels) -> bytes:
+    """A bool mask as a PNG of 0 and 255."""
+    return encode_png(mask.view(np.uint8) * np.uint8(255))
 
 
 @contextmanager
@@ -65,9 +81,22 @@ def opened_picture(source: Path | io.BytesIO) -> Iterator[Image.Image]:
         raise BadFrame(f"{name} is cut short or unreadable: {error}.") from None
 
 
+def _is_deep_colour(image: Image.Image) -> bool:
+    """Pillow would keep only the top 8 bits of these, which are nearly 0 for 10-bit data."""
+    layout = str([arguments for *_, arguments in getattr(image, "tile", ())])
+    return image.mode.startswith("RGB") and (";16" in layout or "65535" in layout)
+
+
+def _deep_colour(data: bytes, flags: int) -> Pixels:
+    bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_ANYDEPTH)
+    if bgr is None:
+        raise ValueError("its 16-bit pixels cannot be decoded")
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
 def _to_rgb(image: Image.Image) -> Pixels:
     if image.mode == "F":
         raise BadFrame("The picture holds floats, as depth maps do. Give an 8- or 16-bit picture.")
-    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip and not scale.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to 8 bits.
+        return cv2.cvtColor(np.asarray(image).clip(0, 65535).astype(np.uint16), cv2.COLOR_GRAY2RGB)
     return np.array(image if image.mode == "RGB" else image.convert("RGBA").convert("RGB"))

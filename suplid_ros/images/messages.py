@@ -55,7 +55,7 @@ LAYOUTS = {
 
 
 def decode_message(message: Any) -> Pixels:
-    """An Image or a CompressedImage as H x W x 3 uint8 RGB. May be a view of the message."""
+    """An Image or a CompressedImage as H x W x 3 RGB, uint8 or uint16. May view the message."""
     encoding = encoding_of(message)
     if is_depth(encoding):
         raise BadFrame(f"The encoding {encoding} is depth, not a picture. Use the colour topic.")
@@ -114,11 +114,10 @@ def _decode_raw(message: Any, layout: Layout) -> Pixels:
             f"{max(step, row_bytes)} bytes, {rows * max(step, row_bytes)} in all, but has "
             f"{len(data)} bytes and step {step}. Check the camera's driver."
         )
-    high_byte = 0 if message.is_bigendian else layout.sample_bytes - 1
-    samples = data[: rows * step].reshape(rows, step)[
-        :, high_byte : row_bytes : layout.sample_bytes
-    ]
-    pixels = np.ascontiguousarray(samples).reshape(rows, width, layout.channels)
+    samples = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
+    if layout.sample_bytes == 2:
+        samples = samples.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16)
+    pixels = samples.reshape(rows, width, layout.channels)
     return pixels if layout.to_rgb is None else cv2.cvtColor(pixels, layout.to_rgb)
 
 

@@ -12,6 +12,8 @@ from suplid_ros.settings.detector import MAX_SIDE
 Pixels = NDArray[Any]
 Size = tuple[int, int]  # Height, then width.
 
+SPARSE_SIDE = 128
+
 
 def check_size(width: int, height: int) -> None:
     if min(width, height) < 1:
@@ -44,6 +46,21 @@ def thumbnail(rgb: Pixels, long_side: int) -> Pixels:
     scale = min(1.0, long_side / max(rgb.shape[:2]))
     size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
     return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+
+
+def sparse(picture: Pixels) -> Pixels:
+    """A view of evenly spread pixels, enough for statistics whatever the picture's size."""
+    step = 1 + max(picture.shape[:2]) // SPARSE_SIDE
+    return picture[::step, ::step]
+
+
+def resized_mask(mask: Pixels, size: Size) -> Pixels:
+    scaled = cv2.resize(mask.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return scaled.view(bool)
+
+
+def widened(mask: Pixels, by: int) -> Pixels:
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * by + 1,) * 2, np.uint8)).view(bool)
 
 
 def size_of(picture: Any) -> Size:

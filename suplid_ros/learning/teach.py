@@ -24,6 +24,7 @@ from suplid_ros.runtime.transfers import download, upload
 from suplid_ros.scoring.resampling import upsampled_argmax
 from suplid_ros.settings.commands import BuildSettings, FrameRange
 from suplid_ros.settings.detector import CONFIDENCES, Settings
+from suplid_ros.settings.stream import StreamSettings
 
 FRAMES, HOLD_OUT_EVERY = 60, 5
 
@@ -33,6 +34,7 @@ def teach(
     frame_range: FrameRange,
     from_scratch: bool,
     settings: Settings,
+    stream: StreamSettings,
     recipe: BuildSettings,
     preview_file: Path,
     progress: Progress = silent,
@@ -49,7 +51,7 @@ def teach(
     model = base.model if base else load_model(settings.changed(model=BARE))
     embedder = Embedder(model, settings, CONFIDENCES)
 
-    frames = key_frames(recordings, recipe.frames or FRAMES, progress)
+    frames = key_frames(recordings, recipe.frames or FRAMES, progress, stream)
     if len(frames) < 2:
         raise SuplidError(
             "At least two frames that differ are needed: one to learn from, one to calibrate on."

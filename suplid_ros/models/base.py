@@ -10,10 +10,10 @@ from torch import Tensor
 
 from suplid_ros.base.classes import road_id
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.settings.detector import USUAL_THRESHOLD, Settings
+from suplid_ros.scoring.reach import reach
+from suplid_ros.settings.detector import Settings
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-WEIGHTED_THRESHOLD = 1.0  # The paper's score does not reach as far past normal as ours.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Model(ABC):
     refine = 0
     outlier_share = 0.0  # Above 0 only for a model that gives `outlier_logits`.
     far_share = 0.0
-    threshold = USUAL_THRESHOLD
+    threshold = 1.0  # For the scoring above. Any other gets it in proportion to its reach.
     grow = 1.0
     input_size = 0  # 0 is the frame's own size.
     most_zoom = 1.0  # How much it enlarges a frame that is smaller than that.
@@ -64,12 +64,16 @@ class Model(ABC):
             )
         # Per-pixel scores are the paper's baselines, so nothing is added to them unasked.
         outlier_share, far_share = (0, 0) if per_pixel else (self.outlier_share, self.far_share)
-        threshold = WEIGHTED_THRESHOLD if guidance == "weighted" else self.threshold
+        outlier_share = settings.outlier_share if settings.outlier_share >= 0 else outlier_share
+        own_reach = reach(self.guidance, self.confidence, self.outlier_share)
+        threshold = round(
+            self.threshold * reach(guidance, confidence, outlier_share) / own_reach, 3
+        )
         return settings.changed(
             confidence=confidence,
             guidance=guidance,
             refine=settings.refine if settings.refine >= 0 else 0 if per_pixel else self.refine,
-            outlier_share=settings.outlier_share if settings.outlier_share >= 0 else outlier_share,
+            outlier_share=outlier_share,
             far_share=settings.far_share if settings.far_share >= 0 else far_share,
             threshold=settings.threshold or threshold,
             grow=settings.grow or self.grow,

@@ -17,6 +17,7 @@ from suplid_ros.models.head import (
     load_head,
     tapped_layers,
 )
+from suplid_ros.settings.detector import USUAL_THRESHOLD
 
 # What a head that was trained with outliers does unless told otherwise.
 OUTLIER_SHARE, FAR_SHARE, GROW, MOST_ZOOM = 0.6, 0.65, 0.8, 1.5
@@ -29,6 +30,7 @@ def default_input_size(device: torch.device) -> int:
 class FrozenModel(Model):
     guidance = "direct"
     refine = 3
+    threshold = USUAL_THRESHOLD
 
     def __init__(self, backbone: str, device: torch.device) -> None:
         self.backbone = Dinov2(backbone, device)

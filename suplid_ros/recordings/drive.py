@@ -13,8 +13,10 @@ import numpy as np
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.recordings.frames import Frame, Recording
-from suplid_ros.recordings.records import Topic
+from suplid_ros.recordings.records import Message, Topic
+from suplid_ros.recordings.rig_messages import level_mount, pinhole_info
 from suplid_ros.settings.commands import FrameRange
+from suplid_ros.settings.stream import StreamSettings
 
 WIDTH, HEIGHT = 896, 504
 FRAMES, FRAMES_PER_SECOND = 30, 10
@@ -28,8 +30,10 @@ class BuiltInDrive(Recording):
     def __init__(self, path: Path, frame_range: FrameRange) -> None:
         super().__init__(path, frame_range)
         self.length = FRAMES
+        self.companions = [message.topic for message in _geometry()]
 
-    def contents(self, companions: Collection[Topic]) -> Iterator[Frame]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+        yield from (message for message in _geometry() if message.topic in companions)
         for index in range(FRAMES):
             stamp = index * SECOND // FRAMES_PER_SECOND
             yield Frame(index, stamp / SECOND, stamp, partial(_picture, index))
@@ -45,6 +49,14 @@ def draw_frame(index: int) -> tuple[Pixels, Pixels]:
     coat, cover = _horse(horse_range(index))
     scene += (coat - scene) * cover[..., None]
     return (scene.clip(0, 1) * 255).astype(np.uint8), cover > 0.5
+
+
+def _geometry() -> list[Message]:
+    """What a real drive's bag would hold: the camera's calibration, and its place in tf."""
+    return [
+        pinhole_info(Frame.frame_id, (HEIGHT, WIDTH), FOCAL_LENGTH),
+        level_mount(Frame.frame_id, StreamSettings.ground_frame, CAMERA_HEIGHT),
+    ]
 
 
 def _picture(index: int) -> Pixels:

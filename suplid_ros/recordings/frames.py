@@ -18,7 +18,7 @@ class Frame:
     index: int
     seconds: float  # Since the recording's first frame.
     stamp: int
-    decode: Callable[[], Pixels]  # Gives H x W x 3 uint8 RGB, or raises BadFrame.
+    decode: Callable[[], Pixels]  # Gives H x W x 3 RGB, uint8 or uint16, or raises BadFrame.
     frame_id: str = "camera"
     title: str = ""
     recorded: int = 0  # When a bag took it in, which need not be near its stamp.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from suplid_ros.base.folders import files_in
 from suplid_ros.base.stamps import SECOND
-from suplid_ros.images.codecs import PHOTO_SUFFIXES, read_photo
+from suplid_ros.images.codecs import PHOTO_SUFFIXES, read_pixels
 from suplid_ros.recordings.frames import Frame, Recording
 from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
@@ -27,4 +27,4 @@ class Photos(Recording):
         for index, file in enumerate(self.files):
             stamp = index * SECOND // PHOTOS_PER_SECOND
             title = file.name if clash else file.stem
-            yield Frame(index, stamp / SECOND, stamp, partial(read_photo, file), title=title)
+            yield Frame(index, stamp / SECOND, stamp, partial(read_pixels, file), title=title)

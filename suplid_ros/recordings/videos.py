@@ -15,6 +15,7 @@ import numpy as np
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.pixels import Pixels, check_size
+from suplid_ros.images.turning import turned
 from suplid_ros.recordings.frames import Frame, Recording
 from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
@@ -81,7 +82,10 @@ def _upright(picture: av.VideoFrame) -> Pixels:
     check_size(picture.width, picture.height)
     # Phones store their frames sideways, with the anticlockwise turn that sets them right.
     turns = round(picture.rotation / 90)
-    return np.ascontiguousarray(np.rot90(picture.to_ndarray(format="rgb24"), turns))
+    # FFmpeg scales a format of 10 or 12 bits itself, but one of 16 may hold fewer.
+    deep = any(component.bits == 16 for component in picture.format.components)
+    rgb = picture.to_ndarray(format="rgb48le" if deep else "rgb24")
+    return np.ascontiguousarray(turned(rgb, turns))
 
 
 class VideoWriter:

@@ -1,11 +1,15 @@
 """The connected regions of a mask."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from suplid_ros.images.pixels import Size
+from suplid_ros.images.turning import turned_points
 
 # A belly or a head hangs above the ground, and would be placed far behind the feet. The bottom
 # edge therefore rises no more than this share of the region's height above its lowest pixel.
@@ -24,6 +28,18 @@ class Box(NamedTuple):
     def window(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def scaled(self, factor: float) -> "Box":
+        """The smallest box of whole pixels that covers it at that scale."""
+        x, y = int(self.x * factor), int(self.y * factor)
+        right, bottom = (math.ceil(factor * (self[i] + self[i + 2])) for i in (0, 1))
+        return Box(x, y, right - x, bottom - y)
+
+    def turned(self, size: Size, turns: int) -> "Box":
+        """Where it lands when its frame, of that size, is turned."""
+        corners = np.array([self[:2], (self.x + self.width - 1, self.y + self.height - 1)])
+        corners = turned_points(corners, size, turns)
+        return Box(*corners.min(0).tolist(), *(np.ptp(corners, axis=0) + 1).tolist())
+
 
 @dataclass(frozen=True)
 class Region:
@@ -34,13 +50,16 @@ class Region:
     score: float  # The highest inside it.
     on_road: bool
     pixels: Mask = field(repr=False, compare=False)  # Within the box.
+    turns: int = field(default=0, repr=False)  # The quarter turns that set its frame upright.
 
     @property
     def bottom_edge(self) -> NDArray[np.float64]:
         """Where it meets the ground: an (x, y) a column, with pixel centres at whole numbers."""
-        x, y, width, height = self.box
-        rise = np.minimum(self.pixels[::-1].argmax(0), EDGE_RISE * height)
-        return np.stack([x + np.arange(width), y + height - 0.5 - rise], 1)
+        upright = np.rot90(self.pixels, self.turns)
+        height, width = upright.shape
+        rise = np.minimum(upright[::-1].argmax(0), EDGE_RISE * height)
+        edge = np.stack([np.arange(width), height - 0.5 - rise], 1)
+        return turned_points(edge, (height, width), -self.turns) + self.box[:2]
 
 
 class Component(NamedTuple):

@@ -4,29 +4,38 @@ import cv2
 import numpy as np
 
 from suplid_ros.images.pixels import Pixels
-from suplid_ros.regions.components import Region
+from suplid_ros.regions.components import Box, Mask, Region
 
 RED, AMBER, WHITE, BLACK = (255, 40, 40), (255, 176, 0), (255, 255, 255), (0, 0, 0)
+BLUE = (40, 130, 255)
 TINT = 0.4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 MOST_LABELS = 12
 
 
-def draw_overlay(rgb: Pixels, regions: list[Region]) -> Pixels:
-    """Tint and outline each region, red on the road and amber off it, and write its score."""
+def draw_overlay(rgb: Pixels, regions: list[Region], body: Mask | None = None) -> Pixels:
+    """Tint and outline each region, red on the road and amber off it, and write its score.
+
+    The vehicle's own body is blue.
+    """
     canvas = rgb.copy()
     line = max(1, round(max(rgb.shape) / 600))
+    if body is not None:
+        box = Box(*cv2.boundingRect(body.view(np.uint8)))
+        _paint(canvas, box, body[box.window], BLUE, line)
     for region in regions:
-        patch, pixels = canvas[region.box.window], region.pixels.view(np.uint8)
-        shade = np.column_stack([np.eye(3) * (1 - TINT), np.multiply(_colour(region), TINT)])
-        cv2.copyTo(cv2.transform(patch, shade), pixels, patch)
-        outlines, _ = cv2.findContours(
-            pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=region.box[:2]
-        )
-        cv2.drawContours(canvas, outlines, -1, _colour(region), line)
+        _paint(canvas, region.box, region.pixels, _colour(region), line)
     for region in sorted(regions, key=lambda region: region.score)[-MOST_LABELS:]:
         _write_score(canvas, region, line)
     return canvas
+
+
+def _paint(canvas: Pixels, box: Box, area: Mask, colour: tuple[int, int, int], line: int) -> None:
+    patch, pixels = canvas[box.window], area.view(np.uint8)
+    shade = np.column_stack([np.eye(3) * (1 - TINT), np.multiply(colour, TINT)])
+    cv2.copyTo(cv2.transform(patch, shade), pixels, patch)
+    outlines, _ = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=box[:2])
+    cv2.drawContours(canvas, outlines, -1, colour, line)
 
 
 def _colour(region: Region) -> tuple[int, int, int]:

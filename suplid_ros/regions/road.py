@@ -1,5 +1,7 @@
 """Whether a region stands on the road."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -9,24 +11,37 @@ from suplid_ros.regions.components import Box, Mask
 
 REACH = 1 / 25  # How far from the bottom edge to look, in frame heights.
 ROAD_SHARE = 0.3  # Low, since the model's classes are least sure next to an unknown thing.
+BONNET_SHARE = 0.8
 
 
-def is_on_road(box: Box, road: Mask, flagged: Mask) -> bool:
+class Surroundings(NamedTuple):
+    """Maps of one frame, upright."""
+
+    road: Mask
+    hidden: Mask  # Where the ground cannot be seen: flagged and ignored pixels.
+    movable: Mask  # People and vehicles, the camera's own among them.
+
+
+def is_on_road(box: Box, surroundings: Surroundings) -> bool:
     """Whether road lies under the region's bottom edge, and beside it on at least one side."""
+    road, hidden, movable = surroundings
     reach = max(2, round(REACH * len(road)))
     left, right, bottom = box.x, box.x + box.width, box.y + box.height
 
     def is_road(rows: slice, columns: slice) -> bool | None:
-        visible = ~flagged[rows, columns]
+        visible = ~hidden[rows, columns]
         return bool(road[rows, columns][visible].mean() >= ROAD_SHARE) if visible.any() else None
 
     level = slice(max(bottom - reach // 2, 0), bottom + reach // 2)
     under = is_road(slice(bottom, bottom + reach), slice(left, right))
+    below = movable[bottom + reach // 2 :, left:right]
+    if under is False and below.size and below.mean() > BONNET_SHARE:
+        under = None  # Its foot is behind the bonnet, which a standing vehicle has not yet learnt.
     beside = [
         is_road(level, slice(max(left - reach, 0), left)),
         is_road(level, slice(right, right + reach)),
     ]
-    # What lies outside the frame counts as road: something that fills the view is in the way.
+    # What cannot be seen counts as road: something that fills the view is in the way.
     return under is not False and (True in beside or False not in beside)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from suplid_ros.base.errors import BadFrame
 from suplid_ros.detection.result import Result
 from suplid_ros.detection.topics import IMAGE_TOPICS
-from suplid_ros.images.codecs import encode_jpeg, encode_png
+from suplid_ros.images.codecs import encode_jpeg, encode_mask
 from suplid_ros.recordings.bags.writer import writing_bag
 from suplid_ros.recordings.frames import Frame
 from suplid_ros.recordings.photos import Photos
@@ -49,7 +49,7 @@ class FrameWriter:
         self._summary.add(frame, outcome)
 
     def _write_pictures(self, frame: Frame, result: Result) -> None:
-        (self._folder / _mask_file(frame)).write_bytes(encode_png(result.mask_image))
+        (self._folder / _mask_file(frame)).write_bytes(encode_mask(result.mask))
         if self._stills:
             (self._folder / "overlays" / f"{frame.name}.jpg").write_bytes(
                 encode_jpeg(result.overlay)

@@ -12,6 +12,7 @@ from suplid_ros.base.progress import Progress, silent
 from suplid_ros.base.threads import behind
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.topics import IMAGE_TOPICS
+from suplid_ros.images.codecs import encode_mask
 from suplid_ros.recordings.frames import Recording
 from suplid_ros.review.frame_writer import INDEX, FrameWriter
 from suplid_ros.review.pages import report_page
@@ -21,7 +22,8 @@ from suplid_ros.settings.stream import StreamSettings
 from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.recorded import observe
 
-RESULTS = ("masks", "overlays", "overlay.mp4", "suplid.mcap", "report.html", INDEX)
+BODY = "body.png"
+RESULTS = ("masks", "overlays", "overlay.mp4", "suplid.mcap", "report.html", BODY, INDEX)
 
 
 def run_recording(
@@ -62,6 +64,8 @@ def run_recording(
                 summary.stopped_early = True
         summary.require_a_frame()
         (draft / "report.html").write_bytes(report_page(summary, monitor))
+        if monitor.learnt_mask is not None:
+            (draft / BODY).write_bytes(encode_mask(monitor.learnt_mask))
         _move_in(draft, output)
     if summary.stopped_early:
         raise KeyboardInterrupt

@@ -18,7 +18,7 @@ from suplid_ros.review.ranking import GALLERY, TABLE, write_ranking
 
 MANIFEST, FINISHED = "scan.json", "recordings"
 # Raise this when events change in form or meaning, and older ones are scanned again.
-EVENTS_VERSION = 2
+EVENTS_VERSION = 3
 
 
 def scan_folder(

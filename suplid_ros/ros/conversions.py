@@ -1,7 +1,7 @@
 """Arrays and regions as ROS messages."""
 
 import array
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -19,6 +19,15 @@ from suplid_ros.stream.lens import Points
 
 MARKER_POINTS = 48
 IMAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
+POINT = np.dtype([(name, "<f4") for name in "xyz"])
+OBSTACLE_POINT = np.dtype([*POINT.descr, ("score", "<f4"), ("id", "<u4")])
+FIELD_TYPES = {"<f4": PointField.FLOAT32, "<u4": PointField.UINT32}
+
+
+class Obstacle(NamedTuple):
+    id: int
+    score: float
+    place: Place
 
 
 def to_time(nanoseconds: int) -> Time:
@@ -39,30 +48,45 @@ def to_image(header: Header, body: Body) -> Image | CompressedImage:
 
 def frame_to_image(frame: Frame) -> Image:
     header = Header(stamp=to_time(frame.stamp), frame_id=frame.frame_id)
-    return to_image(header, image_body(frame.decode(), "rgb8"))
+    pixels = frame.decode()
+    return to_image(header, image_body(pixels, f"rgb{8 * pixels.itemsize}"))
 
 
 def to_cloud(header: Header, points: Points) -> PointCloud2:
+    return _cloud(header, np.ascontiguousarray(points, "<f4").view(POINT))
+
+
+def to_obstacle_cloud(header: Header, obstacles: list[Obstacle]) -> PointCloud2:
+    """Each point also carries its obstacle's score and id."""
+    parts = [np.empty(0, OBSTACLE_POINT)]
+    for id, score, place in obstacles:
+        parts.append(part := np.empty(len(place.points), OBSTACLE_POINT))
+        part["x"], part["y"], part["z"] = place.points.T
+        part["score"], part["id"] = score, id
+    return _cloud(header, np.concatenate(parts))
+
+
+def _cloud(header: Header, records: Any) -> PointCloud2:
     fields = [
-        PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1)
-        for i, name in enumerate("xyz")
+        PointField(name=name, offset=offset, datatype=FIELD_TYPES[kind.str], count=1)
+        for name, (kind, offset) in records.dtype.fields.items()
     ]
     return PointCloud2(
         header=header,
         height=1,
-        width=len(points),
+        width=len(records),
         fields=fields,
-        point_step=12,
-        row_step=12 * len(points),
+        point_step=records.itemsize,
+        row_step=records.nbytes,
         is_dense=True,
-        data=to_data(points.astype("<f4").tobytes()),
+        data=to_data(records.tobytes()),
     )
 
 
-def to_markers(header: Header, obstacles: dict[int, Place]) -> MarkerArray:
+def to_markers(header: Header, obstacles: list[Obstacle]) -> MarkerArray:
     """Each obstacle's points and a label with its range, in place of the last frame's."""
     markers = [Marker(header=header, action=Marker.DELETEALL)]
-    for id, place in obstacles.items():
+    for id, _, place in obstacles:
         points = place.points
         few = [
             Point(x=x, y=y, z=z) for x, y, z in points[:: 1 + len(points) // MARKER_POINTS].tolist()

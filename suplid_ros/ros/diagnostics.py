@@ -8,11 +8,15 @@ from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from suplid_ros.base.errors import BadFrame, explained
+from suplid_ros.base.errors import BadFrame, BlindFrame, explained
+from suplid_ros.ros.worker import InHand
 from suplid_ros.settings.node import NodeSettings
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 WINDOW = 3.0  # Seconds that a late or failed frame stays in the verdict.
+# A frame has stalled once it has taken this many times as long as the slowest of the last few.
+STALL_FACTOR, RECENT_FRAMES = 4, 20
+FIRST_FRAME = 15.0  # Seconds allowed instead while there is none to compare with.
 
 
 @dataclass
@@ -24,6 +28,7 @@ class Counts:
     skipped: int = 0  # A newer one came before its turn.
     unheard: int = 0  # Nobody was listening to any output.
     bad: int = 0  # It could not be read.
+    blind: int = 0  # It did not show the road.
     failed: int = 0
 
 
@@ -48,7 +53,7 @@ class Diagnostics:
     def __init__(self) -> None:
         self.counts = Counts()
         self.last_arrival: float | None = None
-        self.working_since: float | None = None  # The arrival of the frame in hand.
+        self._recent_latencies: deque[float] = deque(maxlen=RECENT_FRAMES)
         self._finished: deque[Finished] = deque(maxlen=4096)
         self._failure = Failure(-float("inf"), "")
 
@@ -61,20 +66,33 @@ class Diagnostics:
         now = time.monotonic()
         self.counts.scored += 1
         self._finished.append(Finished(now, now - arrival))
+        self._recent_latencies.append(now - arrival)
 
     def lost(self, error: Exception) -> None:
-        if isinstance(error, BadFrame):
+        if isinstance(error, BlindFrame):
+            self.counts.blind += 1
+        elif isinstance(error, BadFrame):
             self.counts.bad += 1
         else:
             self.counts.failed += 1
         self._failure = Failure(time.monotonic(), explained(error))
 
+    def is_stalled(self, in_hand: InHand | None, settings: NodeSettings) -> bool:
+        recent = self._recent_latencies.copy()
+        allowed = max(settings.input_timeout, STALL_FACTOR * max(recent) if recent else FIRST_FRAME)
+        return in_hand is not None and time.monotonic() - in_hand.start > allowed
+
     def status(
-        self, topic: str, settings: NodeSettings, device: str, listeners: list[str]
+        self,
+        topic: str,
+        settings: NodeSettings,
+        device: str,
+        listeners: list[str],
+        in_hand: InHand | None,
     ) -> DiagnosticStatus:
         now = time.monotonic()
         latencies = [latency for end, latency in self._finished.copy() if end > now - WINDOW]
-        level, message = self._verdict(now, latencies, topic, settings, bool(listeners))
+        level, message = self._verdict(now, latencies, topic, settings, bool(listeners), in_hand)
         values = {
             "rate_hz": f"{len(latencies) / WINDOW:.1f}",
             "latency_ms": f"{1000 * statistics.median(latencies):.1f}" if latencies else "",
@@ -87,8 +105,20 @@ class Diagnostics:
         return DiagnosticStatus(level=level, message=message, hardware_id=device, values=pairs)
 
     def _verdict(
-        self, now: float, latencies: list[float], topic: str, settings: NodeSettings, heard: bool
+        self,
+        now: float,
+        latencies: list[float],
+        topic: str,
+        settings: NodeSettings,
+        heard: bool,
+        in_hand: InHand | None,
     ) -> Verdict:
+        if in_hand and self.is_stalled(in_hand, settings):
+            return Verdict(
+                ERROR,
+                f"The detector has stalled: one frame has taken {now - in_hand.start:.0f} s, "
+                "and nothing is published. Restart the node if this lasts.",
+            )
         if self.last_arrival is None:
             return Verdict(WARN, f"Waiting for images on {topic}.")
         if now - self.last_arrival > settings.input_timeout:
@@ -98,7 +128,7 @@ class Diagnostics:
             return Verdict(ERROR, reason)
         if failed_at > now - WINDOW:
             return Verdict(WARN, f"A recent frame was lost: {reason}")
-        slowest = max([*latencies, now - (self.working_since or now)])
+        slowest = max([*latencies, now - in_hand.arrival if in_hand else 0])
         if slowest > settings.late_after:
             return Verdict(
                 WARN, f"Frames are late: up to {1000 * slowest:.0f} ms from arrival to output."

@@ -9,12 +9,14 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
 
 from suplid_ros.base.errors import explained
 from suplid_ros.detection.detector import Detector
 from suplid_ros.ros.diagnostics import ERROR, WARN, status_name
 from suplid_ros.ros.outputs import Outputs
 from suplid_ros.ros.parameters import declare_parameters
+from suplid_ros.ros.saving import save_body
 from suplid_ros.ros.watch import Watch
 from suplid_ros.ros.worker import Worker
 from suplid_ros.runtime.devices import release_memory
@@ -41,6 +43,7 @@ class SuplidNode(LifecycleNode):
         self._last_worker: Worker | None = None
         self._setup_problem = ""
         self._reports = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_service(Trigger, "~/save_body", self._save_body)
         # Apart from the services' group, so that these go on while a request is being served.
         self._flowing = MutuallyExclusiveCallbackGroup()
         # The node's own clock stands still under use_sim_time with no /clock.
@@ -109,6 +112,10 @@ class SuplidNode(LifecycleNode):
             return SetParametersResult(successful=False, reason=explained(error))
         self.settings = settings
         return SetParametersResult(successful=True)
+
+    def _save_body(self, *_: Any) -> Trigger.Response:
+        monitor = self._monitor
+        return save_body(monitor.learnt_mask if monitor else None, self.get_fully_qualified_name())
 
     def _build(self, settings: Settings) -> Detector:
         def build() -> Detector:

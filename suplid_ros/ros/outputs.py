@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-import numpy as np
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import PointCloud2
@@ -11,7 +10,15 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from suplid_ros.detection.topics import IMAGE_TOPICS
-from suplid_ros.ros.conversions import IMAGE_TYPES, to_cloud, to_image, to_markers
+from suplid_ros.ros.conversions import (
+    IMAGE_TYPES,
+    Obstacle,
+    to_cloud,
+    to_image,
+    to_markers,
+    to_obstacle_cloud,
+)
+from suplid_ros.stream.clearing import clearing_problem
 from suplid_ros.stream.geometry import GroundView, Place
 from suplid_ros.stream.observation import Observation
 
@@ -48,8 +55,18 @@ class Outputs:
             if publisher.get_subscription_count()
         ]
 
-    def wants_ground(self) -> bool:
-        return any(name in GROUND_TOPICS for name in self.wanted())
+    def ground_problem(self, observation: Observation) -> str:
+        """Why a ground topic that has a listener can tell it nothing. Empty if all is well."""
+        wanted = GROUND_TOPICS.keys() & self.wanted()
+        if wanted and observation.view is None:
+            return f"No markers or obstacles. {observation.ground_problem}"
+        if (
+            "clearing" in wanted
+            and observation.view
+            and (why := clearing_problem(observation.view))
+        ):
+            return f"Nothing is ever cleared. {why}"
+        return ""
 
     def publish(self, header: Header, observation: Observation, obstacle_height: float) -> None:
         for name in self.wanted():
@@ -74,14 +91,10 @@ def _on_the_ground(
     lift = height * view.ground.up
     if name == "clearing":
         # A costmap clears along the rays to a cloud's points, so an empty cloud clears nothing.
-        return to_cloud(header, view.rim() + lift)
-    places = {
-        sighting.id: Place(sighting.place.points + lift, sighting.place.range)
-        for sighting in observation.sightings
-        if sighting.place
-    }
-    if name == "markers":
-        return to_markers(header, places)
-    return to_cloud(
-        header, np.concatenate([np.empty((0, 3)), *(p.points for p in places.values())])
-    )
+        return to_cloud(header, observation.clearing + lift)
+    obstacles = [
+        Obstacle(seen.id, seen.region.score, Place(seen.place.points + lift, seen.place.range))
+        for seen in observation.sightings
+        if seen.place
+    ]
+    return (to_markers if name == "markers" else to_obstacle_cloud)(header, obstacles)

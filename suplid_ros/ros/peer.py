@@ -29,7 +29,9 @@ class Peer:
 
     @property
     def has_lost_a_frame(self) -> bool:
-        return any(int(self._values.get(f"{kind}_frames", 0)) for kind in ("bad", "failed"))
+        return any(
+            int(self._values.get(f"{kind}_frames", 0)) for kind in ("bad", "blind", "failed")
+        )
 
     def _on_report(self, report: DiagnosticArray) -> None:
         for status in report.status:

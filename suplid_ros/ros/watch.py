@@ -68,11 +68,15 @@ class Watch:
 
     def status(self) -> DiagnosticStatus:
         """Also logs whatever needs the user's attention."""
-        device = str(self._monitor.detector.device)
+        device, in_hand = str(self._monitor.detector.device), self.worker.in_hand
         status = self._diagnostics.status(
-            self._camera.topic, self._settings(), device, self._outputs.wanted()
+            self._camera.topic, self._settings(), device, self._outputs.wanted(), in_hand
         )
-        self._warn_of_silence(status.message)
+        if self._diagnostics.is_stalled(in_hand, self._settings()):
+            if self._may_log("stall"):
+                self._log.error(f"{status.message} It is in {self.worker.whereabouts()}.")
+        else:
+            self._warn_of_silence(status.message)
         if problem := self._ground_problem:
             if status.level == OK:
                 status.level, status.message = WARN, problem
@@ -84,36 +88,31 @@ class Watch:
         self._diagnostics.received(self.worker.offer(message))
 
     def _process(self, message: Any, arrival: float) -> None:
-        self._diagnostics.working_since = arrival
         try:
             if self._outputs.wanted():
                 self._publish(message.header, self._observe(message))
                 self._diagnostics.scored(arrival)
+                self._monitor.catch_up()
             else:
                 self._diagnostics.counts.unheard += 1
         except Exception as error:  # Nothing is published for this frame, and the next may be fine.
             self._diagnostics.lost(error)
             if not self._stopped and self._may_log("frame"):
                 self._log.error(f"Skipped a frame from {self._camera.topic}: {explained(error)}")
-        finally:
-            self._diagnostics.working_since = None
 
     def _observe(self, message: Any) -> Observation:
-        rgb, stamp = decode_message(message), nanoseconds(message.header.stamp)
-        self.frame_size = size_of(rgb)
+        pixels, stamp = decode_message(message), nanoseconds(message.header.stamp)
+        self.frame_size = size_of(pixels)
         ground_frame = self._monitor.settings.ground_frame
         geometry = self._camera.rig.geometry(message.header.frame_id, stamp, ground_frame)
-        return self._monitor.update(rgb, stamp, geometry)
+        return self._monitor.update(pixels, stamp, geometry)
 
     def _publish(self, header: Any, observation: Observation) -> None:
         with self._publishing:
             if self._stopped:
                 return
             self._outputs.publish(header, observation, self._settings().obstacle_height)
-            silent = observation.view is None and self._outputs.wants_ground()
-        self._ground_problem = (
-            f"No markers or obstacles. {observation.ground_problem}" if silent else ""
-        )
+            self._ground_problem = self._outputs.ground_problem(observation)
 
     def _warn_of_silence(self, message: str) -> None:
         silence = time.monotonic() - (self._diagnostics.last_arrival or -math.inf)

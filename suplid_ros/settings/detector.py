@@ -67,7 +67,7 @@ class Settings(SettingsGroup):
         (-1, 1),
     )
     threshold: float = setting(
-        0.0, "Flag scores above this. 0 is the model's choice.", (-1000, 1000)
+        0.0, "Flag scores above this. 0 suits the model and the score.", (-1000, 1000)
     )
     grow: float = setting(
         0.0,

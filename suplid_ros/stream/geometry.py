@@ -1,5 +1,6 @@
 """What is known of a camera's lens and of its place over the ground, and what follows from it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from suplid_ros.stream.lens import Calibration, Lens, Points
 from suplid_ros.stream.transforms import Pose, TransformTree
 
 FROM_SETTINGS = "Set camera_height and camera_pitch instead."
+STEEP = math.sin(math.radians(70))
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class GroundView:
     lens: Lens
     ground: Ground
     max_range: float
+    clear_from: float
 
     @staticmethod
     def of(geometry: CameraGeometry, size: Size, settings: StreamSettings) -> "GroundView":
@@ -64,16 +67,23 @@ class GroundView:
         if geometry.calibration is None:
             raise SuplidError("No camera_info has arrived.")
         lens = Lens.for_frames(geometry.calibration, size, settings.rectified)
-        return GroundView(lens, _ground(geometry, settings), settings.max_range)
+        return GroundView(
+            lens, _ground(geometry, settings), settings.max_range, settings.clear_from
+        )
 
     def place(self, region: Region) -> Place | None:
         """None if the region stands above the horizon, or out of range."""
         points = self.ground.hits(self.lens.rays(region.bottom_edge), self.max_range)
         return Place(points, float(self.ground.ranges(points).min())) if len(points) else None
 
-    def rim(self) -> Points:
-        """Points on the ground at `max_range`, across the whole view."""
-        return self.ground.rim(self.lens.fan(), self.max_range)
+
+def quarter_turns(geometry: CameraGeometry, settings: StreamSettings) -> int:
+    """How many anticlockwise quarter turns set this camera's frames most nearly upright."""
+    if settings.camera_height or settings.camera_roll or geometry.pose is None:
+        return round(-settings.camera_roll / 90) % 4
+    x, y, z = Ground.from_pose(geometry.pose).upward
+    # A camera that looks straight down has no right way up.
+    return 0 if abs(z) > STEEP else round(math.atan2(x, -y) / (math.pi / 2)) % 4
 
 
 def _ground(geometry: CameraGeometry, settings: StreamSettings) -> Ground:
@@ -89,4 +99,9 @@ def _ground(geometry: CameraGeometry, settings: StreamSettings) -> Ground:
     ground = Ground.from_pose(geometry.pose)
     if ground.height <= 0:
         raise SuplidError(f"The camera is not above {settings.ground_frame!r}. Set ground_frame.")
+    if ground.upward[2] > STEEP:
+        raise SuplidError(
+            f"The z axis of {geometry.frame_id!r} points up, so it is not an optical frame. "
+            "Give the images the camera's optical frame (z forward, y down), or set camera_height."
+        )
     return ground

@@ -14,19 +14,23 @@ from suplid_ros.stream.transforms import Pose
 
 @dataclass(frozen=True)
 class Ground:
-    up: Points  # A unit vector.
+    upward: tuple[float, ...]  # A unit vector. A tuple, so that equal grounds compare equal.
     height: float  # Of the camera.
+
+    @property
+    def up(self) -> Points:
+        return np.array(self.upward)
 
     @staticmethod
     def from_angles(height: float, pitch_degrees: float, roll_degrees: float) -> "Ground":
         pitch, roll = math.radians(pitch_degrees), math.radians(roll_degrees)
         down = [math.sin(roll) * math.cos(pitch), math.cos(roll) * math.cos(pitch), math.sin(pitch)]
-        return Ground(-np.array(down), height)
+        return Ground(tuple(-part for part in down), height)
 
     @staticmethod
     def from_pose(pose: Pose) -> "Ground":
         """From the camera's pose in a frame whose z = 0 is the ground."""
-        return Ground(pose.rotation[2], float(pose.translation[2]))
+        return Ground(tuple(pose.rotation[2]), float(pose.translation[2]))
 
     def hits(self, rays: Points, max_range: float) -> Points:
         """Where the rays meet the ground, less those that miss it or land beyond `max_range`.
@@ -41,11 +45,16 @@ class Ground:
         """Distances along the ground from the spot under the camera."""
         return np.asarray(np.linalg.norm(self._level(points), axis=1))
 
-    def rim(self, rays: Points, max_range: float) -> Points:
-        """Points on the ground at `max_range`, on the bearing of each ray."""
-        return np.asarray(
-            self._level(rays) * (max_range / self.ranges(rays))[:, None] - self.height * self.up
-        )
+    def bearings(self, count: int) -> Points:
+        """Level unit vectors, evenly spaced all the way round."""
+        first = self._level(np.eye(3)[[np.abs(self.up).argmin()]])[0]
+        first /= np.linalg.norm(first)
+        angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
+        return np.outer(np.cos(angles), first) + np.outer(np.sin(angles), np.cross(self.up, first))
+
+    def at(self, bearings: Points, ranges: Points) -> Points:
+        """The points on the ground at those ranges, which broadcast against the bearings."""
+        return np.asarray(bearings * ranges[..., None] - self.height * self.up)
 
     def _level(self, vectors: Points) -> Points:
         return np.asarray(vectors - np.outer(vectors @ self.up, self.up))

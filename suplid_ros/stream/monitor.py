@@ -2,20 +2,17 @@
 
 import time
 from functools import partial
-from typing import NamedTuple
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.detection.detector import Detector
-from suplid_ros.images.pixels import Pixels
+from suplid_ros.detection.result import Mounting
+from suplid_ros.images.pixels import Pixels, size_of
 from suplid_ros.settings.stream import StreamSettings
+from suplid_ros.stream.body import OwnBody
 from suplid_ros.stream.geometry import CameraGeometry, GroundView
+from suplid_ros.stream.intake import Clock, Intake, Times
 from suplid_ros.stream.observation import Observation
 from suplid_ros.stream.tracking import Tracker
-
-
-class Times(NamedTuple):
-    stamp: int
-    received: int
 
 
 class Monitor:
@@ -26,31 +23,42 @@ class Monitor:
 
     def __init__(self, detector: Detector, settings: StreamSettings) -> None:
         self.detector, self.settings = detector, settings
-        self._tracker = Tracker()
-        self._previous: Times | None = None
-        self._time = 0
+        self._clock, self._intake = Clock(), Intake()
+        self._tracker, self._body = Tracker(), OwnBody()
+        self._unlearnt: Observation | None = None
+        # The last frame's body and ignore mask together, once it has a body.
+        self.learnt_mask: Pixels | None = None
 
     def update(
-        self, rgb: Pixels, stamp: int, geometry: CameraGeometry, received: int | None = None
+        self, pixels: Pixels, stamp: int, geometry: CameraGeometry, received: int | None = None
     ) -> Observation:
-        """Take in the next frame. One that cannot be scored raises SuplidError.
+        """Take in the next frame, as uint8 or uint16 RGB. One that cannot be scored raises.
 
-        `received` is when the frame arrived, if not just now. It measures time for a camera whose
-        driver never advances the stamp.
+        `received` is when the frame arrived, if not just now.
         """
+        self.catch_up()
         settings = self.settings
-        self._advance(Times(stamp, time.monotonic_ns() if received is None else received))
-        result = self.detector.detect(rgb)
+        if self._clock.advance(Times(stamp, time.monotonic_ns() if received is None else received)):
+            self._tracker.forget()
+            self._intake.forget()
+        now = self._clock.time
+        picture = self._intake.take(pixels, now, geometry, settings)
+        if (self._body.size, self._body.turns) != (size_of(pixels), picture.turns):
+            self._body = OwnBody(size_of(pixels), picture.turns)
+        body = self._body.mask if settings.learn_body else None
+        result = self.detector.detect(picture.rgb, mounting=Mounting(picture.turns, body))
         try:
             view, problem = GroundView.of(geometry, result.size, settings), ""
         except SuplidError as error:
             view, problem = None, str(error)
-        follow = partial(self._tracker.update, time=self._time, persistence=settings.persistence)
-        return Observation(result, self._time, view, problem, follow)
+        follow = partial(self._tracker.update, time=now, persistence=settings.persistence)
+        observation = Observation(result, picture, now, view, problem, follow)
+        self._unlearnt = observation if settings.learn_body else None
+        self.learnt_mask = None if body is None else result.ignored
+        return observation
 
-    def _advance(self, now: Times) -> None:
-        before, self._previous = self._previous or now, now
-        elapsed = now.stamp - before.stamp or now.received - before.received
-        if elapsed < 0:  # A bag has looped, or a clock was set back.
-            self._tracker.forget()
-        self._time += max(elapsed, 0)
+    def catch_up(self) -> None:
+        """Learn from the last frame. Call this once its outputs are sent, or the next one waits."""
+        last, self._unlearnt = self._unlearnt, None
+        if last and not last.picture.is_repeat and self._body.is_due(last.time):
+            self._body.add(last.picture.sight.sketch, last.layout, last.time)

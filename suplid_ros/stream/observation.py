@@ -4,9 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from suplid_ros.detection.result import Result
+from suplid_ros.images.pixels import resized_mask, size_of
+from suplid_ros.images.turning import turned, turned_size
 from suplid_ros.regions.components import Region
+from suplid_ros.regions.flagging import Layout
+from suplid_ros.stream.clearing import clear_rays
 from suplid_ros.stream.geometry import GroundView, Place
+from suplid_ros.stream.intake import Picture
+from suplid_ros.stream.lens import Points
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class Sighting:
 @dataclass(frozen=True)
 class Observation:
     result: Result
+    picture: Picture
     time: int  # Since the Monitor's first frame. Unlike a stamp, it never goes back.
     view: GroundView | None
     ground_problem: str  # Why there is no view, and so no place for any sighting.
@@ -41,3 +50,28 @@ class Observation:
             Sighting(id, region, self.view.place(region) if self.view and region.on_road else None)
             for id, region in self._follow(self.result.regions).items()
         ]
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Upright, and of the size of the picture's sketch."""
+        turns = self.picture.turns
+        maps = self.result.layout(turned_size(size_of(self.picture.sight.sketch), turns))
+        return Layout(*(turned(plane, turns) for plane in maps))
+
+    @cached_property
+    def clearing(self) -> Points:
+        """The far end of each line along which the ground was seen to be free road."""
+        if self.view is None or self.picture.is_repeat:
+            return np.empty((0, 3))
+        free, suspect = (
+            turned(plane, -self.picture.turns)
+            for plane in (self.layout.free & ~self.picture.sight.blind, self.layout.suspect)
+        )
+        if self.result.ignored is not None:
+            watched = ~resized_mask(self.result.ignored, size_of(free))
+            free, suspect = free & watched, suspect & watched
+        # Road shows between a cow's legs, so a ray must stop at its whole box.
+        boxes = np.zeros_like(free)
+        for region in self.result.regions:
+            boxes[region.box.scaled(len(free) / self.result.size[0]).window] = True
+        return clear_rays(self.view, free & ~boxes, suspect | boxes)

@@ -9,10 +9,12 @@ from suplid_ros.base.errors import BadFrame
 from suplid_ros.base.threads import ahead
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.images.topic_names import TF_STATIC
+from suplid_ros.images.turning import turned
 from suplid_ros.recordings.frames import Frame, Recording
 from suplid_ros.recordings.records import CAMERA_INFO, TRANSFORMS
 from suplid_ros.settings.stream import StreamSettings
 from suplid_ros.stream.geometry import CameraGeometry, Rig
+from suplid_ros.stream.intake import Clock, Intake, Times
 from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.observation import Observation
 
@@ -24,6 +26,12 @@ class Observed(NamedTuple):
     outcome: Observation | BadFrame  # Or the reason that it has none.
 
 
+class Upright(NamedTuple):
+    frame: Frame
+    rgb: Pixels
+    turns: int  # Those that made it so.
+
+
 class Located(NamedTuple):
     frame: Frame
     geometry: CameraGeometry
@@ -31,9 +39,8 @@ class Located(NamedTuple):
 
 def observe(recording: Recording, monitor: Monitor) -> Iterator[Observed]:
     """Reading and decoding each run a little ahead, on threads of their own."""
-    located = ahead(_located(recording, monitor.settings))
     problem, placed = "", False
-    for (frame, geometry), rgb in ahead((item, item.frame.try_decode()) for item in located):
+    for (frame, geometry), rgb in _decoded(recording, monitor.settings):
         outcome = rgb if isinstance(rgb, BadFrame) else _update(monitor, frame, rgb, geometry)
         if isinstance(outcome, Observation):
             placed |= outcome.view is not None
@@ -44,10 +51,36 @@ def observe(recording: Recording, monitor: Monitor) -> Iterator[Observed]:
         log.warning("There are no ranges for %s. %s", recording.path, problem)
 
 
+def upright_frames(recording: Recording, settings: StreamSettings) -> Iterator[Upright]:
+    """The frames that a Monitor would score, as its model would see them. Others are reported."""
+    clock, intake, failures = Clock(), Intake(), []
+    for (frame, geometry), pixels in _decoded(recording, settings):
+        clock.advance(Times(frame.stamp, frame.recorded))
+        try:
+            if isinstance(pixels, BadFrame):
+                raise pixels
+            picture = intake.take(pixels, clock.time, geometry, settings)
+        except BadFrame as error:
+            failures.append(f"frame {frame.name} of {recording.path}: {error}")
+            continue
+        yield Upright(frame, turned(picture.rgb, picture.turns), picture.turns)
+    if failures:
+        more = f" {len(failures) - 1} more were left out too." if len(failures) > 1 else ""
+        log.warning("Left out %s%s", failures[0], more)
+    if recording.damage:
+        log.warning("%s", recording.damage)
+
+
+def _decoded(
+    recording: Recording, settings: StreamSettings
+) -> Iterator[tuple[Located, Pixels | BadFrame]]:
+    return ahead((item, item.frame.try_decode()) for item in ahead(_located(recording, settings)))
+
+
 def _located(recording: Recording, settings: StreamSettings) -> Iterator[Located]:
     infos = [topic for topic in recording.companions if topic.type == CAMERA_INFO]
     # /tf is often most of a bag's messages, so it is read only if it will be used.
-    needs_tf = bool(infos) and not settings.camera_height
+    needs_tf = not settings.camera_height
     transforms = [topic for topic in recording.companions if needs_tf and topic.type == TRANSFORMS]
     rig = Rig()
     for item in recording.read(infos + transforms):

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from PIL import ImageOps
 
+from suplid_ros.base.classes import MOVABLE
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in
-from suplid_ros.datasets.legends import MOVABLE
 from suplid_ros.datasets.synthesis.debris import as_rgba
 from suplid_ros.datasets.synthesis.noise import Random
 from suplid_ros.datasets.synthesis.view import View
