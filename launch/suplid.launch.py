@@ -70,6 +70,7 @@ def detector(options: LaunchSettings, parameters: Values) -> Node:
 def replayer(options: LaunchSettings, rate: float) -> Node:
     path = "demo" if options.demo else os.path.abspath(os.path.expanduser(options.bag))
     flags = [f"--rate={rate}", f"--topic={options.image}", "--wait-for=suplid"]
+    flags += [f"--start={options.start}", f"--end={options.end}"]
     # RViz takes seconds to start, and another listener should not make it miss the first frames.
     flags += ["--listener=overlay" if options.rviz else "--listener=any"]
     flags += ["--loop"] if options.loop or options.demo else []

@@ -75,6 +75,16 @@ def with_a_cup(frames):
     return frames
 
 
+def with_a_crate(rgb):
+    """For a small frame: a strange thing on the road, well to the right of the horse."""
+    rgb = rgb.copy()
+    cv2.rectangle(rgb, (290, 195), (335, 235), (30, 60, 200), -1)
+    cv2.rectangle(rgb, (290, 195), (335, 203), (120, 150, 250), -1)
+    for x in range(296, 335, 9):
+        cv2.rectangle(rgb, (x, 208), (x + 4, 230), (10, 20, 80), -1)
+    return rgb
+
+
 def range_of(box, width=448):
     """By the pinhole formula, how far ahead the foot of a box in the built-in drive is."""
     below_horizon = (box[1] + box[3]) * drive.WIDTH / width - drive.HEIGHT / 2
@@ -190,9 +200,10 @@ def write_bag(path, messages, storage="mcap", compression=None):
     return path
 
 
-def write_video(path, frames, rate=10, rotation=0):
+def write_video(path, frames, rate=10, rotation=0, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate=rate, options={"crf": "10"})
+        stream = container.add_stream("libx264", rate=rate, options={"crf": "10", **options})
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)

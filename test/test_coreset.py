@@ -168,7 +168,7 @@ def rewritten(path, metadata=None, **tensors):
         ),
         (lambda path: torch.save({}, path), "not a coreset"),
         (lambda path: shutil.copy(RELEASED / "head.safetensors", path), "is not a coreset"),
-        (lambda path: rewritten(path, {"format_version": "2"}), "Upgrade suplid_ros"),
+        (lambda path: rewritten(path, {"format_version": "3"}), "Upgrade suplid_ros"),
         (lambda path: rewritten(path, {"facts": "[1]"}), "not a coreset"),
         (lambda path: rewritten(path, embeddings=lambda x: x * torch.nan), "NaN"),
         (lambda path: rewritten(path, embeddings=lambda x: x * 2), "damaged"),

@@ -15,7 +15,7 @@ from suplid_ros.settings.node import PARAMETERS, Parameters
 from waiting import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "suplid_ros/models/bundled/README.md"]
-COMMANDS = "run", "replay", "scan", "demo", "coreset", "fit", "download", "eval", "bench"
+COMMANDS = "run", "replay", "scan", "export", "demo", "coreset", "fit", "download", "eval", "bench"
 
 
 def config(name):

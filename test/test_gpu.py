@@ -1,6 +1,7 @@
 """The GPU path. All but the first test need a GPU."""
 
 import threading
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from suplid_ros import Detector, SuplidError
+from suplid_ros.coreset.taught import Taught
 from suplid_ros.models.catalogue import BUNDLED
 from suplid_ros.models.frozen import FittedModel
 from suplid_ros.runtime.runner import GRAPHS_KEPT
@@ -44,8 +46,11 @@ def test_a_frame_neither_uploads_nor_reads_back_so_a_graph_can_hold_it(monkeypat
     detector.scorer._measures = [
         make_measure(detector.settings.guidance, rows, None, None, None, 400)
     ]
+    if not detector.embedder.per_pixel:
+        examples = detector.coreset.rows.embeddings[:50]
+        detector.taught = Taught(replace(detector.coreset, examples=examples), torch.device("meta"))
     with torch.no_grad(), NoUploads():
-        score, _, _ = detector.compute(torch.empty(100, 180, 3, dtype=torch.uint8, device="meta"))
+        score, *_ = detector.compute(torch.empty(100, 180, 3, dtype=torch.uint8, device="meta"))
     assert score.shape == (100, 180)
 
 

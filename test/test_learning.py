@@ -13,7 +13,7 @@ from suplid_ros.models.dinov2 import Dinov2
 from suplid_ros.models.head import load_head
 from suplid_ros.recordings.opening import open_recording
 
-from making import cutout, empty_road, horse, iou, labelled_set, road_labels, save, write_video
+from making import cutout, empty_road, horse, labelled_set, road_labels, save, write_video
 
 
 def test_a_fitted_model_learns_its_own_classes_and_finds_the_horse(suplid, tmp_path, monkeypatch):
@@ -67,53 +67,10 @@ def test_fitting_with_outliers_learns_them_and_a_cache_spares_the_backbone(
     assert "is not a labelled set" in suplid("fit", video, "-o", tmp_path / "bare")[2]
 
 
-def test_teaching_makes_the_horse_normal_and_shows_it_first(suplid, detector, tmp_path):
-    video = write_video(tmp_path / "farm.mp4", [horse(index)[0] for index in range(20, 29, 2)])
-    status, out, _ = suplid("coreset", video, "-o", tmp_path / "mine.safetensors")
-    taught, rgb = Detector(coreset_file=tmp_path / "mine.safetensors", m=100), horse()[0]
-    assert status == 0
-    assert detector.detect(rgb).mask.any()
-    assert not taught.detect(rgb).mask.any()
-    red, green, blue = (
-        read_photo(tmp_path / "mine-learnt.jpg")[:280, :280].astype(int).transpose(2, 0, 1)
-    )
-    assert ((red > green + 20) & (green > blue)).mean() > 0.05  # The first tile shows a brown coat.
-    assert "mine-learnt.jpg" in out
-    again = (
-        "coreset",
-        video,
-        "--coreset-file",
-        tmp_path / "mine.safetensors",
-        "-o",
-        tmp_path / "mine.safetensors",
-        "--overwrite",
-    )
-    assert "replace an input" in suplid(*again)[2]
-
-
-def test_from_scratch_needs_only_the_backbone(suplid, tmp_path):
-    for index in range(10):
-        save(tmp_path / "stills" / f"{index}.png", horse(-20_000 - 4 * index)[0])
-    assert (
-        suplid(
-            "coreset", tmp_path / "stills", "--from-scratch", "-o", tmp_path / "mine.safetensors"
-        )[0]
-        == 0
-    )
-    detector = Detector(coreset_file=tmp_path / "mine.safetensors")
-    rgb, truth = horse()
-    result = detector.detect(rgb)
-    assert (detector.settings.model, detector.settings.confidence) == ("backbone", "none")
-    assert result.mask[truth].mean() > 0.8
-    assert iou(result.mask, truth) > 0.15
-    assert all(region.on_road for region in result.regions)
-    assert not detector.detect(empty_road()).mask.any()
-
-
 @pytest.mark.parametrize(("most", "expected"), [(9, [0, 20, 21, 22, 23]), (2, [0, 23])])
 def test_near_copies_are_skipped_and_the_rest_spread(tmp_path, most, expected):
     for index, level in enumerate([0, 1] * 10 + [25, 50, 75, 100]):
         save(tmp_path / f"{index}.png", horse(width=64)[0] // 2 + level)
     assert [
-        int(name) for name, _ in key_frames([open_recording(tmp_path)], most, silent)
+        int(name) for name, *_ in key_frames([open_recording(tmp_path)], most, silent)
     ] == expected

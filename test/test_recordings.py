@@ -13,6 +13,7 @@ from PIL import Image
 from rosbags.typesys import get_types_from_msg
 
 from suplid_ros import BadFrame, SuplidError
+from suplid_ros.base.threads import STOPPING, ahead
 from suplid_ros.images.depth import BitDepth
 from suplid_ros.recordings.bags import unpacking
 from suplid_ros.recordings.frames import Frame
@@ -245,3 +246,37 @@ def test_ros1s_older_name_for_a_tf_message_is_read(tmp_path):
     )
     message, _ = recording.read(recording.companions)
     assert message.parse().transforms[0].transform.translation.z == 2
+
+
+@pytest.mark.parametrize("kind", ["mcap", "sqlite3", "ros1", "mp4", "mkv", "ts", "open.mp4"])
+@pytest.mark.parametrize("start", [0.05, 3.0, 4.25, 5.9, 99])
+def test_a_late_start_passes_over_the_rest_and_gives_the_same_frames(tmp_path, kind, start):
+    frames = [np.roll(FRAMES[0], index, 1) for index in range(60)]
+    if kind in ("mcap", "sqlite3", "ros1"):
+        store = ROS1 if kind == "ros1" else ROS2
+        path = write_bag(
+            tmp_path / "a.bag", camera(frames, store=store) + drive_geometry(store), kind
+        )
+    else:
+        groups = f"keyint=10:scenecut=0:open-gop={int('open' in kind)}"
+        path = write_video(tmp_path / f"a.{kind}", frames, **{"x264-params": groups})
+    late = open_recording(path, FrameRange(start=start, stride=2))
+    expected = [f for f in open_recording(path) if f.seconds >= start and f.index % 2 == 0]
+    assert [(f.index, f.seconds, f.decode().tobytes()) for f in late] == [
+        (f.index, f.seconds, f.decode().tobytes()) for f in expected
+    ]
+    assert late.damage is None
+    touched = list(late.contents(late.companions))
+    assert sum(isinstance(item, Frame) for item in touched) <= max(60 - 10 * start + 21, 12)
+    fixed = {topic for topic in late.companions if topic.name != "/tf"}
+    assert fixed <= {item.topic for item in touched if not isinstance(item, Frame)}
+
+
+def test_reading_on_another_thread_stops_for_ctrl_c(tmp_path):
+    recording = open_recording(write_video(tmp_path / "a.mp4", FRAMES), FrameRange(start=99))
+    STOPPING.set()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(ahead(recording))
+    finally:
+        STOPPING.clear()

@@ -6,19 +6,24 @@ import resource
 import signal
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from rosbags.highlevel import AnyReader
 
 import suplid_ros
+from suplid_ros import Detector
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.recordings import drive
 from suplid_ros.recordings.opening import open_recording
+from suplid_ros.review.summary import MOMENTS, Finding, Moment, _worth_keeping
 
 from making import (
+    QUICK_FLAGS,
     ROS1,
     ROS2,
     START,
@@ -176,9 +181,9 @@ def test_a_full_disk_leaves_nothing_half_written(tmp_path):
 
 
 def test_ctrl_c_keeps_the_frames_so_far(tmp_path):
-    """The video is far too long to end before the signal does its work."""
+    """The video is far too long to end first. With no earlier results, --overwrite is moot."""
     out, video = tmp_path / "out", write_video(tmp_path / "a.mp4", [horse(width=64)[0]] * 5000)
-    with Process(*SUPLID, "run", video, "-o", out, "--frozen-after", 0) as process:
+    with Process(*SUPLID, "run", video, "-o", out, "--frozen-after=0", "--overwrite") as process:
         process.until(lambda: len(list(out.glob(".*/masks/*"))) >= 3)
         assert process.finish(signal.SIGINT) == 130
     assert "Traceback" not in process.log
@@ -186,6 +191,69 @@ def test_ctrl_c_keeps_the_frames_so_far(tmp_path):
     assert len(list(open_recording(out / "overlay.mp4"))) == len(lines_of(out))
     assert "stopped before the end" in (out / "report.html").read_text()
     assert not list(out.glob(".*"))
+
+
+def test_a_rerun_removes_what_a_killed_run_left_but_not_a_live_ones(suplid, tmp_path, monkeypatch):
+    out, temporary = tmp_path / "out", tmp_path / "tmp"
+    temporary.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    bag = write_bag(tmp_path / "bag", camera([horse(width=64)[0]] * 2000), compression="FILE")
+    command = "run", bag, "-o", out, "--frozen-after=0", "--overwrite"
+
+    def leftovers():
+        return [*out.glob(".partial-*"), *temporary.glob("suplid-*")]
+
+    with Process(*SUPLID, *command, env=os.environ | {"TMPDIR": str(temporary)}) as process:
+        process.until(lambda: list(out.glob(".*/masks/*")))
+        its_own = leftovers()
+        assert suplid(*command, "--end", 0.1)[0] == 0
+        assert leftovers() == its_own
+        process.finish(signal.SIGKILL)
+    assert len(leftovers()) == 2
+    assert suplid(*command, "--end", 0.1)[0] == 0
+    assert not leftovers()
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError, MemoryError])
+def test_a_photo_that_runs_out_of_memory_is_one_error_line(suplid, tmp_path, monkeypatch, error):
+    compute = Detector.compute
+
+    def small_only(self, rgb, hook):
+        if len(rgb) > 50:
+            raise error
+        return compute(self, rgb, hook)
+
+    monkeypatch.setattr(Detector, "compute", small_only)
+    for name, width in zip("abc", (64, 128, 80), strict=True):
+        save(tmp_path / "in" / f"{name}.png", horse(width=width)[0])
+    assert suplid("run", tmp_path / "in", "-o", tmp_path / "out")[0] == 1
+    errors = ["out of memory" in line.get("error", "") for line in lines_of(tmp_path / "out")]
+    assert errors == [False, True, False]
+
+
+def test_the_report_shows_each_flagged_frame_and_whether_it_is_on_the_road(suplid, tmp_path):
+    bag = write_bag(tmp_path / "bag", camera([horse(n, 224)[0] for n in range(26, 30)]))
+    for name, polygon, colour in (
+        ("on", "0,0.5 1,0.5 1,1 0,1", "red"),
+        ("off", "1,0 1,1 0.9,1", "amber"),
+    ):
+        assert (
+            suplid("run", bag, "-o", tmp_path / name, "--road-polygon", polygon, *QUICK_FLAGS)[0]
+            == 0
+        )
+        page = (tmp_path / name / "report.html").read_text()
+        assert page.count(f", {name} the road") == page.count(f'fill="var(--{colour})"') == 4
+
+
+def test_with_too_many_frames_the_report_keeps_one_of_each_region():
+    kept = []
+    for index in range(100):  # One region is strong throughout, and a faint one passes early on.
+        ids = frozenset([2] if index == 3 else [1])
+        moment = Moment(
+            "", index, 2.0 if index == 3 else 3 + index / 100, Finding.ON_ROAD, ids, None
+        )
+        kept = _worth_keeping([*kept, moment])
+    assert [moment.seconds for moment in kept] == [*range(99, 100 - MOMENTS, -1), 3]
 
 
 @pytest.mark.parametrize("storage", ["mcap", "ros1"])

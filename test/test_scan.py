@@ -1,6 +1,7 @@
 """`suplid scan`, alone and on a real Ray."""
 
 import json
+import os
 import secrets
 import shutil
 import signal
@@ -8,11 +9,18 @@ import socket
 import subprocess
 import sys
 
+import cv2
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from suplid_ros.recordings.frames import Frame
+from suplid_ros.recordings.videos import Video
+from suplid_ros.regions.components import Box, Region
 from suplid_ros.review import scan
+from suplid_ros.review.events import Event
 from suplid_ros.settings.stream import StreamSettings
+from suplid_ros.stream.observation import Sighting
 
 from making import (
     QUICK_FLAGS,
@@ -61,7 +69,8 @@ def test_events_are_ranked_and_the_unreadable_listed(suplid, fleet, tmp_path):
         lasting[name] for name in ("rank", "recording", "start", "end", "frames", "on_road")
     ] == [1, "<b>horse", 0.2, 0.7, 6, True]
     assert (blip["recording"], blip["frames"]) == ("blip", 1)
-    assert (tmp_path / lasting["picture"]).read_bytes().startswith(b"\xff\xd8")
+    for name in ("picture", "crop"):
+        assert (tmp_path / lasting[name]).read_bytes().startswith(b"\xff\xd8")
     page = (tmp_path / "index.html").read_text()
     assert "&lt;b&gt;horse" in page
     assert "<b>horse" not in page
@@ -112,7 +121,51 @@ def test_sightings_far_apart_are_separate_events_and_get_ranges(suplid, tmp_path
     (event,) = events_of(tmp_path / "near")
     assert (event["start"], event["frames"]) == (2, 2)
     assert event["range"] == pytest.approx(range_of(event["box"]), rel=0.02)
-    assert f"{event['range']:.1f} m" in (tmp_path / "near" / "index.html").read_text()
+
+
+def test_unrelated_stills_are_separate_events_whatever_the_stride(suplid, tmp_path):
+    """The horse is in the same place in each. The last has a name that is not UTF-8."""
+    rgb, names = horse()[0], ["a", "b", os.fsdecode(b"caf\xe9")]
+    for seed, name in enumerate(names):
+        clouds = cv2.resize(np.random.default_rng(seed).random((3, 9)), (448, 100))
+        still = np.concatenate([np.uint8(rgb[:100] * (0.4 + 0.6 * clouds[..., None])), rgb[100:]])
+        save(tmp_path / "in" / "stills" / f"{name}.png", still)
+        save(tmp_path / "in" / "sequence" / f"{seed}.png", horse(27 + seed)[0])
+    for _ in range(2):  # The second is a resume.
+        assert suplid("scan", tmp_path / "in", "-o", tmp_path / "out", "--stride", 2)[0] == 0
+    events = [event for event in events_of(tmp_path / "out") if event["on_road"]]
+    stills = [event for event in events if event["recording"] == "stills"]
+    assert sorted(event["frame"] for event in stills) == ["a", "b", "caf\\xe9"]
+    assert all(event["strength"] == event["score"] for event in stills)
+    assert [event["frames"] for event in events if event not in stills] == [2]
+
+
+def test_an_events_picture_is_from_a_frame_in_which_it_was_on_the_road():
+    event = Event(1, 0.0, [0.0] * 3)
+    for index, (score, on_road) in enumerate([(3.0, False), (2.0, True), (4.0, False)]):
+        region = Region(Box(0, 0, 1, 1), 1, score, on_road, np.ones((1, 1), bool))
+        event.extend(Frame(index, index, index, None), Sighting(1, region, None))
+    assert (event.on_road, event.index, event.strength) == (True, 1, 3.0)
+
+
+def test_whatever_one_recording_does_the_rest_go_on(suplid, tmp_path, monkeypatch):
+    for name in "ab":
+        write_video(tmp_path / "in" / f"{name}.mp4", [horse(width=224)[0]] * 2)
+    tagged = tmp_path / "in" / "b.mp4"
+    tagged.write_bytes(tagged.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    contents = Video.contents
+
+    def failing(video, companions):
+        yield from contents(video, companions)
+        if video.path.name == "a.mp4":
+            raise ZeroDivisionError("unforeseen")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Video, "contents", failing)
+        status, _, errors = suplid("scan", tmp_path / "in", "-o", tmp_path / "out")
+    assert (status, "a.mp4: It could not be read to its end" in errors) == (1, True)
+    assert {event["recording"] for event in events_of(tmp_path / "out")} == {"a.mp4", "b.mp4"}
+    assert suplid("scan", tmp_path / "in", "-o", tmp_path / "out")[0] == 0  # It is tried again.
 
 
 def test_a_scan_from_before_the_stream_settings_is_taken_up(suplid, tmp_path):

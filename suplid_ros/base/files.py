@@ -32,6 +32,15 @@ def write_whole(path: Path, content: bytes | str) -> None:
         )
 
 
+def move_in(draft: Path, output: Path, names: Iterable[str]) -> None:
+    """These finished files and folders take the place of any earlier ones."""
+    for name in names:
+        if (output / name).exists():
+            (output / name).rename(draft / f"earlier-{name}")  # Deleted with the draft.
+        if (draft / name).exists():
+            (draft / name).rename(output / name)
+
+
 def refuse_foreign(paths: Iterable[Path], command: str) -> None:
     """Stop if any of these exists, in a folder that the command has not marked as its own."""
     for path in paths:

@@ -1,5 +1,6 @@
 """Overlap reading and writing with the main work, holding only a few items at a time."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,14 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 DEPTH = 2
 _END: Any = object()
+# Set on Ctrl-C. Python interrupts only the main thread, which must then wait for the others.
+STOPPING = threading.Event()
+
+
+def stop_if_asked() -> None:
+    """For a long loop that may be running on another thread."""
+    if STOPPING.is_set():
+        raise KeyboardInterrupt
 
 
 def ahead(items: Iterable[T]) -> Iterator[T]:

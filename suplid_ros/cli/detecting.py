@@ -49,6 +49,12 @@ def add_commands(commands: Any) -> None:
     for group in (FrameRange, Settings, StreamSettings):
         add_settings(parser, group)
 
+    parser = add_command(commands, export, "suplid export marks.json -o finds")
+    parser.add_argument(
+        "inputs", type=Path, nargs="+", metavar="MARKS", help="saved from a scan's page"
+    )
+    add_output(parser, "DIR", "where images/ and annotations/ go")
+
     parser = add_command(commands, demo, "suplid demo -o output/demo")
     parser.add_argument(
         "-o",
@@ -128,6 +134,16 @@ def scan(options: argparse.Namespace) -> int:
     events = sum(len(outcome.events) for outcome in outcomes)
     print(f"{events} events in {len(outcomes)} recordings. See {options.output / 'index.html'}.")
     return 0 if all(outcome.complete for outcome in outcomes) else 1
+
+
+def export(options: argparse.Namespace) -> None:
+    """Write the events that were marked as real as a COCO data set."""
+    from suplid_ros.review.export import export_coco
+    from suplid_ros.review.marks import Marks
+
+    data = export_coco(Marks.read(options.inputs), options.output, options.overwrite, progress_bar)
+    images, masks = len(data["images"]), len(data["annotations"])
+    print(f"Wrote {images} frames with {masks} masks to {options.output}.")
 
 
 def demo(options: argparse.Namespace) -> None:

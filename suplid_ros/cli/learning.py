@@ -1,13 +1,14 @@
 """The commands that make models and coresets."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.base.files import claim
+from suplid_ros.base.files import claim, write_whole
 from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
-from suplid_ros.settings.commands import BuildSettings, FitSettings, FrameRange
+from suplid_ros.settings.commands import BuildSettings, FitSettings, FrameRange, TeachSettings
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.stream import READING, StreamSettings
 
@@ -21,21 +22,17 @@ def add_commands(commands: Any) -> None:
         type=Path,
         nargs="+",
         metavar="INPUT",
-        help="labelled sets, or recordings of normal operation",
+        help="labelled sets, recordings of normal operation, or marks saved from a scan's page",
     )
     add_output(parser, "FILE", "the coreset to write")
-    parser.add_argument(
-        "--from-scratch",
-        action="store_true",
-        help="for recordings: use no head and none of the bundled rows",
-    )
+    add_settings(parser, TeachSettings)
     add_settings(parser, BuildSettings)
     add_settings(parser, FrameRange)
     add_settings(parser, StreamSettings, READING)
     add_settings(
         parser,
         Settings,
-        (*SHAPING, "model", "coreset_file", "guidance", "threshold", "ignore_mask"),
+        (*SHAPING, "model", "coreset_file", "guidance", "threshold", "ignore_mask", "road_polygon"),
     )
 
     parser = add_command(commands, fit, "suplid fit data_semantics my_drive --drawn-things -o mine")
@@ -65,41 +62,88 @@ def add_commands(commands: Any) -> None:
 
 
 def coreset(options: argparse.Namespace) -> None:
-    """Build a coreset from labelled sets, or teach it recordings of normal operation."""
+    """Build a coreset from labelled sets, or teach it recordings or a scan's marks."""
     from suplid_ros.datasets.scenes import is_labelled
+
+    settings = settings_from(options, Settings)
+    is_bare = settings_from(options, TeachSettings).from_scratch
+
+    def builder(path: Path) -> Callable[[argparse.Namespace, Settings], None]:
+        if path.suffix.lower() == ".json":
+            return _from_marks
+        return _from_sets if is_labelled(path) and not is_bare else _from_recordings
+
+    build, *others = {builder(path) for path in options.inputs}
+    if others:
+        raise SuplidError(
+            "Give labelled sets, recordings or marks, and not a mixture. "
+            "Build from one kind, then teach that file the next as --coreset-file."
+        )
+    claim([options.output], [*options.inputs, *settings.paths().values()], options.overwrite)
+    build(options, settings)
+    print(f"Wrote {options.output}. Use it as coreset_file.")
+
+
+def _from_sets(options: argparse.Namespace, settings: Settings) -> None:
     from suplid_ros.learning.gathering import build_coreset
-    from suplid_ros.learning.teach import teach
     from suplid_ros.models.loading import load_model
 
-    settings, recipe = settings_from(options, Settings), settings_from(options, BuildSettings)
-    sources = [*options.inputs, *settings.paths().values()]
-    labelled = {is_labelled(path) for path in options.inputs}
-    if len(labelled) > 1:
-        raise SuplidError(
-            "Give labelled sets or recordings, not both. "
-            "Build from the sets first, then teach that file."
-        )
-    if True in labelled and not options.from_scratch:
-        claim([options.output], sources, options.overwrite)
-        build_coreset(options.inputs, load_model(settings), settings, recipe, progress_bar).save(
-            options.output
-        )
+    model, recipe = load_model(settings), settings_from(options, BuildSettings)
+    build_coreset(options.inputs, model, settings, recipe, progress_bar).save(options.output)
+
+
+def _from_recordings(options: argparse.Namespace, settings: Settings) -> None:
+    from suplid_ros.learning.preview import contact_sheet
+    from suplid_ros.learning.teach import teach
+
+    learnt, left_out = sheets = [
+        options.output.with_name(f"{options.output.stem}-{part}.jpg")
+        for part in ("learnt", "left-out")
+    ]
+    claim(sheets, [*options.inputs, *settings.paths().values()], options.overwrite)
+    lesson = teach(
+        options.inputs,
+        settings_from(options, FrameRange),
+        settings,
+        settings_from(options, StreamSettings),
+        settings_from(options, BuildSettings),
+        settings_from(options, TeachSettings),
+        progress_bar,
+    )
+    lesson.coreset.save(options.output)
+    for path, spots in zip(sheets, (lesson.learnt, lesson.left_out), strict=True):
+        path.unlink(missing_ok=True)
+        if sheet := contact_sheet(spots):
+            write_whole(path, sheet)
+    if learnt.exists():
+        print(f"Look at {learnt}: these are the strangest things that now count as normal.")
     else:
-        preview = options.output.with_name(f"{options.output.stem}-learnt.jpg")
-        claim([options.output, preview], sources, options.overwrite)
-        frame_range = settings_from(options, FrameRange)
-        teach(
-            options.inputs,
-            frame_range,
-            options.from_scratch,
-            settings,
-            settings_from(options, StreamSettings),
-            recipe,
-            preview,
-            progress_bar,
-        ).save(options.output)
-        print(f"Look at {preview}: these are the strangest things that now count as normal.")
-    print(f"Wrote {options.output}. Use it as coreset_file.")
+        print("Nothing was learnt.")
+    if left_out.exists():
+        print(
+            f"Look at {left_out}: these looked like obstacles, and were left out. "
+            "If they are normal, add --learn-obstacles."
+        )
+
+
+def _from_marks(options: argparse.Namespace, settings: Settings) -> None:
+    from suplid_ros.detection.loading import load_parts
+    from suplid_ros.learning.extend import with_examples
+    from suplid_ros.review.marks import NORMAL, REAL, Marks
+
+    marks = Marks.read(options.inputs)
+    normal = marks.require(NORMAL)
+    # By default it adds to the coreset that the scan used, so that earlier teaching is kept.
+    if not (settings.model or settings.coreset_file):
+        settings = settings.changed(**normal[0].scan.model_settings)
+        claim([options.output], settings.paths().values(), options.overwrite)
+    base = load_parts(settings, None, None).coreset
+    provenance = settings_from(options, BuildSettings).provenance(options.inputs, 0)
+    examples, spared = (marks.examples(kind, base) for kind in (NORMAL, REAL))
+    taught = with_examples(base, examples, spared, provenance)
+    taught.save(options.output)
+    events = sum(len(part.ids) for part in normal)
+    print(f"Learnt {len(taught.examples) - len(base.examples)} examples from {events} events.")
 
 
 def fit(options: argparse.Namespace) -> None:
@@ -121,7 +165,6 @@ def fit(options: argparse.Namespace) -> None:
 
 def download(options: argparse.Namespace) -> None:
     """Store a model's backbone, so that nothing needs a network afterwards."""
-    from suplid_ros.base.files import write_whole
     from suplid_ros.detection.loading import named_coreset, with_model_for
     from suplid_ros.models.dinov2 import WEIGHTS_FILE
     from suplid_ros.models.hub import model_file

@@ -10,6 +10,7 @@ from suplid_ros import __version__
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.interpreter import enter_active_venv
 from suplid_ros.base.process import tune_process
+from suplid_ros.base.threads import STOPPING
 from suplid_ros.cli import detecting, learning, measuring
 
 INTERRUPTED = 130
@@ -62,12 +63,14 @@ def _interrupt(*_: object) -> None:
     # Under `ros2 launch` one Ctrl-C arrives twice, and the second must not break the clean-up.
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+    STOPPING.set()
     raise KeyboardInterrupt
 
 
 def main() -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     logging.getLogger("suplid_ros").setLevel(logging.INFO)
     tune_process()

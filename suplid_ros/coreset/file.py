@@ -11,7 +11,7 @@ from suplid_ros.base.errors import SuplidError
 from suplid_ros.runtime.tensorfile import read_tensors, write_tensors
 from suplid_ros.settings.detector import CONFIDENCES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 REMEDY = "Build one with `suplid coreset`."
 MOST_ROWS = 2**20
 
@@ -24,7 +24,7 @@ class Rows:
     labels: Tensor  # int32
     weights: Tensor  # Each row's LID within its class.
     energies: Tensor  # Each row's energy confidence, for NNGuide.
-    taught: Tensor  # bool: rows that a user added, which are used whatever m is.
+    taught: Tensor  # bool: rows that a user added to a format 1 file. They are used whatever m is.
 
     def tensors(self) -> dict[str, Tensor]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -57,10 +57,12 @@ class Coreset:
     fingerprint: str
     m: int
     provenance: dict[str, Any]  # How it was made, for people to read.
+    examples: Tensor  # T x D, float16: strange superpixels that a user has taught as normal.
 
     def save(self, path: Path) -> None:
         tensors = self.rows.tensors() | {
-            name: getattr(self, name) for name in ("sample_embeddings", "sample_confidences")
+            name: getattr(self, name)
+            for name in ("sample_embeddings", "sample_confidences", "examples")
         }
         facts = {name: getattr(self, name) for name in ("model", "fingerprint", "m", "provenance")}
         write_tensors(path, "coreset", FORMAT_VERSION, tensors, facts)
@@ -68,6 +70,8 @@ class Coreset:
     @staticmethod
     def load(path: Path) -> "Coreset":
         tensors, facts = read_tensors(path, "coreset", FORMAT_VERSION, REMEDY)
+        if "embeddings" in tensors:  # Format 1 has no examples.
+            tensors.setdefault("examples", torch.atleast_1d(tensors["embeddings"])[:0])
         kinds = {"model": str, "fingerprint": str, "m": int, "provenance": dict}
         if not (
             _is_whole(tensors)
@@ -80,14 +84,16 @@ class Coreset:
             tensors["sample_embeddings"],
             tensors["sample_confidences"],
             **{name: facts[name] for name in kinds},
+            examples=tensors["examples"],
         )
 
 
 def _is_whole(tensors: dict[str, Tensor]) -> bool:
-    embeddings, sample = (
-        tensors.get(name, torch.empty(0)) for name in ("embeddings", "sample_embeddings")
-    )
-    if embeddings.ndim != 2 or sample.ndim != 2:
+    embeddings, sample, examples = vectors = [
+        tensors.get(name, torch.empty(0))
+        for name in ("embeddings", "sample_embeddings", "examples")
+    ]
+    if any(part.ndim != 2 for part in vectors):
         return False
     (rows, depth), samples = embeddings.shape, len(sample)
     expected = {
@@ -98,9 +104,10 @@ def _is_whole(tensors: dict[str, Tensor]) -> bool:
         "taught": ((rows,), torch.bool),
         "sample_embeddings": ((samples, depth), torch.float16),
         "sample_confidences": ((samples, len(CONFIDENCES)), torch.float32),
+        "examples": ((min(len(examples), MOST_ROWS), depth), torch.float16),
     }
     found = {name: (tuple(tensor.shape), tensor.dtype) for name, tensor in tensors.items()}
     if found != expected or not (3 <= rows <= MOST_ROWS and 2 <= samples <= MOST_ROWS):
         return False
-    unit = all(((part.float().norm(dim=1) - 1).abs() < 0.01).all() for part in (embeddings, sample))
+    unit = all(((part.float().norm(dim=1) - 1).abs() < 0.01).all() for part in vectors)
     return unit and bool((tensors["weights"] > 0).all())

@@ -10,13 +10,9 @@ from torch import Tensor
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.coreset.file import Coreset, Rows
 from suplid_ros.scoring.guidance import Measure, anomaly_score, make_measure
-from suplid_ros.scoring.neighbours import Search
 from suplid_ros.settings.detector import CONFIDENCES, Settings
 
 log = logging.getLogger(__name__)
-
-TAUGHT_NEIGHBOURS = 3
-SAME, DIFFERENT = 0.9, 0.7  # Mean cosines to those nearest taught rows.
 
 
 class Scorer:
@@ -32,15 +28,10 @@ class Scorer:
         if self.k < settings.k:
             log.warning("k is %d, as the coreset has no more rows.", self.k)
         self._guidance, self._confidence = settings.guidance, settings.confidence
-        # Taught rows lie close together, which raises the LID of whatever is far from them all.
-        # So we score both with and without them and take the lower: they can never raise a score.
+        # Format 1 files hold what was taught among their rows. Those lie close together, which
+        # raises the LID of all that is far from them, so the lower of with and without is taken.
         banks = [untaught, rows] if rows.taught.any() else [rows]
         self._measures = [_measure(bank, settings.guidance, self.k, device) for bank in banks]
-
-        taught = _unit(rows.embeddings[rows.taught]).to(device)
-        self._to_taught = (
-            Search.by_inner_product(taught, None, TAUGHT_NEIGHBOURS) if len(taught) else None
-        )
 
         confidence = self.own_confidence(coreset.sample_confidences)
         normal = self.raw(_unit(coreset.sample_embeddings).to(device), confidence.to(device))
@@ -60,16 +51,6 @@ class Scorer:
         measured = (measure(embeddings) for measure in self._measures)
         scores = (anomaly_score(d, confidence, self._guidance, self._confidence) for d in measured)
         return reduce(torch.minimum, scores)
-
-    def unfamiliarity(self, embeddings: Tensor) -> Tensor:
-        """0 for what has been taught as normal, rising to 1 for what is unlike any of it.
-
-        The outlier head cannot be taught, so its evidence is scaled by this.
-        """
-        if self._to_taught is None:
-            return torch.ones_like(embeddings[:, 0])
-        cosine = -self._to_taught(embeddings)
-        return ((SAME - cosine) / (SAME - DIFFERENT)).clamp(0, 1)
 
     def own_confidence(self, all_five: Tensor) -> Tensor:
         if self._confidence == "none":

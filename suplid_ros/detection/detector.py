@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from suplid_ros.base.errors import BadFrame
 from suplid_ros.coreset.file import Coreset
 from suplid_ros.coreset.scorer import Scorer
+from suplid_ros.coreset.taught import Taught
 from suplid_ros.detection.embedder import Embedder, Segments
 from suplid_ros.detection.far import Window, blend, close_up, far_window
 from suplid_ros.detection.loading import load_parts
@@ -31,7 +32,7 @@ class Look(NamedTuple):
 
     score: Tensor
     prediction: Prediction
-    checksum: Tensor
+    segments: Segments
 
 
 class Detector:
@@ -55,6 +56,8 @@ class Detector:
         self.device, self.class_names = self.model.device, self.model.class_names
         self.embedder = Embedder(self.model, self.settings)
         self.scorer = Scorer(self.coreset, self.settings, self.device)
+        has_examples = len(self.coreset.examples) and not self.embedder.per_pixel
+        self.taught = Taught(self.coreset, self.device) if has_examples else None
         self.runner: Runner[Scored] = Runner(self.device, self.embedder.graphable)
         self.flagging = Flagging(self.settings, self.class_names)
 
@@ -77,21 +80,26 @@ class Detector:
 
     def compute(self, rgb: Tensor, hook: StageHook = run_stage) -> Scored:
         """The whole algorithm. A stage that is added here is measured by `eval` and `bench`."""
-        score, prediction, checksum = self._look(rgb, hook)
+        score, prediction, segments = self._look(rgb, hook)
+        checksum, far_parts = segments.checksum, (score.new_empty(0),) * 3
         if share := self.settings.far_share:
             # Then the same again for the far end of the road, where obstacles are small.
-            window, part = hook("far_crop", lambda: self.far_end(rgb, prediction))
+            window, part = hook("far_crop", lambda: self._far_end(rgb, prediction))
             far = self._look(part, prefixed(hook, "far_"))
             score = hook("far_blending", partial(blend, score, far.score, window, share))
-            checksum = checksum + far.checksum
-        return Scored(score, prediction.class_logits, (checksum + score.sum()).isfinite())
+            checksum = checksum + far.segments.checksum
+            far_parts = far.segments.embeddings, far.segments.labels, window.corners()
+        finite = (checksum + score.sum()).isfinite()
+        return Scored(
+            score, prediction.class_logits, finite, segments.embeddings, segments.labels, *far_parts
+        )
 
-    def far_end(self, rgb: Tensor, prediction: Prediction) -> tuple[Window, Tensor]:
+    def _far_end(self, rgb: Tensor, prediction: Prediction) -> tuple[Window, Tensor]:
         """Where the far pass looks, and the picture that it sees."""
         window = far_window(self.model.road(prediction), size_of(rgb))
         return window, close_up(rgb, window, self.settings.input_size)
 
-    def judge(
+    def _judge(
         self, prediction: Prediction, segments: Segments, size: Size, hook: StageHook = run_stage
     ) -> Tensor:
         """The score map: (1 - outlier_share) SupLID + outlier_share evidence."""
@@ -99,6 +107,8 @@ class Detector:
         confidence = segments.confidences[:, 0]
         suplid = hook("guidance", lambda: self.scorer(segments.embeddings, confidence))
         scores, detail = hook("outliers", lambda: self._mix(suplid, prediction, segments))
+        if self.taught:  # What the user has shown to be normal is calmed, and nothing else.
+            scores, detail = hook("calming", partial(self._calm, scores, detail, segments))
         # Neighbours that look alike share their scores, which then go back on the pixels.
         refined = hook("refinement", lambda: self._refine(scores, segments))
         return hook(
@@ -128,8 +138,8 @@ class Detector:
         # About N patches of like colour, and the mean features and confidence of each.
         cut = hook("slic", lambda: embedder.cut(rgb))
         segments = hook("pooling", lambda: embedder.pool(rgb, prediction, cut))
-        score = self.judge(prediction, segments, size_of(rgb), hook)
-        return Look(score, prediction, segments.checksum)
+        score = self._judge(prediction, segments, size_of(rgb), hook)
+        return Look(score, prediction, segments)
 
     def _mix(
         self, suplid: Tensor, prediction: Prediction, segments: Segments
@@ -138,12 +148,20 @@ class Detector:
         share, logits = self.settings.outlier_share, prediction.outlier_logits
         if not share or logits is None:
             return suplid, 0.0
-        weights = share * self.scorer.unfamiliarity(segments.embeddings)
         fine = fine_evidence(logits, self.model.road(prediction))
         return (
-            (1 - share) * suplid + weights * broad_evidence(segments.outlier[:, 0]),
-            segments.paint(weights) * resize(fine[None], size_of(segments.labels))[0],
+            (1 - share) * suplid + share * broad_evidence(segments.outlier[:, 0]),
+            share * resize(fine[None], size_of(segments.labels))[0],
         )
+
+    def _calm(
+        self, scores: Tensor, detail: Tensor | float, segments: Segments
+    ) -> tuple[Tensor, Tensor | float]:
+        assert self.taught
+        familiar = self.taught.familiarity(segments.embeddings)
+        if isinstance(detail, Tensor):
+            detail = detail - segments.paint(familiar) * detail.clamp(min=0)
+        return scores - familiar * scores.clamp(min=0), detail
 
     def _refine(self, scores: Tensor, segments: Segments) -> Tensor:
         return refine(

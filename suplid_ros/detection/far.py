@@ -27,6 +27,9 @@ class Window(NamedTuple):
     rows: Tensor
     columns: Tensor
 
+    def corners(self) -> Tensor:
+        return torch.stack([self.rows[0], self.rows[-1], self.columns[0], self.columns[-1]])
+
     def of(self, picture: Tensor) -> Tensor:
         return picture.index_select(0, self.rows).index_select(1, self.columns)
 

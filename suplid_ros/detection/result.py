@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import torch.nn.functional as F
 
+from suplid_ros.detection.patches import Patches
 from suplid_ros.detection.stages import Scored
 from suplid_ros.images.pixels import Pixels, Size, size_of
 from suplid_ros.images.sight import Sight
@@ -74,6 +75,10 @@ class Result:
     def classes(self) -> Pixels:
         """uint8, H x W: the model's own segmentation."""
         return self._classes_at(self.size)
+
+    @cached_property
+    def patches(self) -> Patches:
+        return Patches(self.scored, self.size, self._turns)
 
     def layout(self, size: Size) -> Layout:
         """At a small `size`. A place is suspect if any of its pixels is."""

@@ -43,9 +43,15 @@ class Scored(NamedTuple):
     score: Tensor  # H x W
     class_logits: Tensor  # C x h x w
     finite: Tensor  # One bool: whether the model and the score were free of NaN and infinity.
+    # The superpixels that were scored, in the upright frame. With no far pass, its three are empty.
+    embeddings: Tensor
+    labels: Tensor
+    far_embeddings: Tensor
+    far_labels: Tensor
+    far_corners: Tensor  # The far window's first and last row, then column.
 
     def turned(self, turns: int) -> "Scored":
         if not turns % 4:
             return self
         score, logits = (planes.rot90(turns, (-2, -1)).contiguous() for planes in self[:2])
-        return Scored(score, logits, self.finite)
+        return self._replace(score=score, class_logits=logits)

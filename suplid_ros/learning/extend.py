@@ -1,123 +1,116 @@
-"""Turn unlabelled examples of normal into coreset rows."""
+"""Teach a detector that some of what it finds strange is normal."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
 
-from suplid_ros.coreset.file import Coreset, Rows
-from suplid_ros.coreset.reservoir import Reservoir
-from suplid_ros.coreset.scorer import Scorer
-from suplid_ros.coreset.selection import cluster_centres, select
+from suplid_ros.base.progress import Progress
+from suplid_ros.coreset.file import Coreset
+from suplid_ros.coreset.spacing import nearest_distances, spacing_of, spread
+from suplid_ros.coreset.taught import DIFFERENT
 from suplid_ros.detection.detector import Detector
-from suplid_ros.detection.embedder import Embedder, Segments
-from suplid_ros.images.pixels import Pixels, size_of
-from suplid_ros.learning.gathering import CALIBRATION_SAMPLE, CLASS_POOL, ENERGY, Gathered, storable
-from suplid_ros.learning.preview import Preview
-from suplid_ros.models.base import Prediction
-from suplid_ros.scoring.pooling import mean_by_label
-from suplid_ros.settings.commands import BuildSettings
+from suplid_ros.detection.result import Mounting
+from suplid_ros.images.pixels import Pixels
+from suplid_ros.images.turning import turned
+from suplid_ros.learning.keyframes import KeyFrame
+from suplid_ros.learning.lesson import FEWEST_FRAMES, Lesson, Spots, distances_by_frame, with_margin
 
-STRANGE = 0.5  # Superpixels that score above this are not yet well covered.
-TAUGHT_ROWS = 2000
-# One drive is more uniform than the world, and calibrating on it alone would be too tight.
-OWN_SAMPLE = CALIBRATION_SAMPLE // 4
-CLUSTERS = 16  # From scratch, these stand in for classes.
-
-
-@dataclass(frozen=True)
-class Example:
-    name: str
-    rgb: Pixels
-    prediction: Prediction
-    segments: Segments
-    labels: Tensor  # The model's own class for each segment.
+# Shares of the threshold. A thing counts as present in a frame from the first, and may be learnt or
+# taken for an obstacle from the second. Learning a mild backdrop would dull what stands before it.
+STRANGE, SUSPECT = 0.5, 0.8
+COMMON = 0.25  # What is in this share of the frames belongs to the vehicle or to its roads.
+# In the coreset's spacing: one example stands for another, and one thing is seen again.
+ALIKE, AGAIN = 0.25, 1.0
+PER_FRAME, MOST_EXAMPLES = 400, 8192
 
 
-@dataclass(frozen=True)
-class Lesson:
-    examples: Iterable[Example]
-    held_out: Reservoir
-    recipe: BuildSettings
-    provenance: dict[str, Any]
-    generator: torch.Generator
-    preview: Preview = field(default_factory=Preview)
+class Survey(NamedTuple):
+    """One frame's strange superpixels."""
 
-    def added_to(self, base: Detector) -> Coreset:
-        """The base's coreset, with rows for whatever it finds strange."""
-        embeddings, confidences, labels = self._strange_to(base).columns()
-        parts = [base.coreset.rows]
-        for label in labels.unique().tolist():
-            mine = labels == label
-            if mine.sum() >= 3:
-                pool = embeddings[mine], confidences[mine, ENERGY]
-                quota = max(3, TAUGHT_ROWS * int(mine.sum()) // len(labels))
-                rows = select(
-                    *pool,
-                    label,
-                    self._selection("random"),
-                    quota,
-                    base.settings.k,
-                    self.recipe.seed,
-                )
-                parts.append(replace(rows, taught=torch.ones_like(rows.taught)))
-        old = base.coreset.sample_embeddings, base.coreset.sample_confidences
-        pairs = zip(self.held_out.columns(), old, strict=True)
-        sample = [torch.cat([own[:OWN_SAMPLE], rest])[:CALIBRATION_SAMPLE] for own, rest in pairs]
-        return replace(
-            base.coreset,
-            rows=Rows.joined(parts),
-            sample_embeddings=sample[0],
-            sample_confidences=sample[1],
-            provenance=self.provenance | {"extends": base.coreset.provenance},
-        )
-
-    def from_scratch(self, embedder: Embedder) -> Coreset:
-        examples = list(self.examples)
-        pool = Reservoir(4 * CLASS_POOL, self.generator)
-        for example in examples:
-            pool.add(*storable(example.segments, example.segments.sizes > 0))
-        embeddings, confidences = pool.columns()
-        centres = cluster_centres(embeddings, min(CLUSTERS, len(embeddings)), self.recipe.seed)
-        clusters = (embeddings.float() @ centres.T).argmax(1)
-        classes = {label: Reservoir(CLASS_POOL, self.generator) for label in range(len(centres))}
-        for label, members in classes.items():
-            members.add(embeddings[clusters == label], confidences[clusters == label])
-        gathered = Gathered(classes, self.held_out, embedder.model, self.provenance)
-        coreset = gathered.select(self._selection("diverse"), embedder.settings, self.recipe.seed)
-        # With nothing else to compare with, the strangest things are those least like the rest.
-        scorer = Scorer(coreset, embedder.settings, embedder.model.device)
-        for example in examples:
-            segments = example.segments
-            scores = scorer(segments.embeddings, scorer.own_confidence(segments.confidences))
-            self.preview.offer(example.name, example.rgb, segments, scores)
-        return coreset
-
-    def _strange_to(self, base: Detector) -> Reservoir:
-        strange = Reservoir(CLASS_POOL, self.generator)
-        alarming = max(base.settings.threshold - STRANGE, STRANGE)
-        for example in self.examples:
-            scores = _scores(example, base)
-            self.preview.offer(example.name, example.rgb, example.segments, scores)
-            # Stranger superpixels are likelier to be kept. Otherwise a large, mildly odd area
-            # would crowd out a small, alarming one.
-            chance = ((scores - STRANGE) / alarming).clamp(0, 1) ** 2
-            draws = torch.rand(len(scores), generator=self.generator).to(scores.device)
-            keep = (example.segments.sizes > 0) & (draws < chance)
-            strange.add(*storable(example.segments, keep), example.labels[keep].cpu())
-        return strange
-
-    def _selection(self, usual: str) -> str:
-        return usual if self.recipe.selection == "auto" else self.recipe.selection
+    spots: Spots
+    obstacle: Pixels  # For each, the number of the on-road region that it lies in, or 0.
+    masked: Pixels  # The embeddings of those that the ignore mask hides, which are not in `spots`.
 
 
-def _scores(example: Example, detector: Detector) -> Tensor:
-    """Each segment's mean of the detector's whole score, the outlier head's part included."""
-    segments = example.segments
-    confidence = detector.scorer.own_confidence(segments.confidences)[:, None]
-    score = detector.judge(
-        example.prediction, replace(segments, confidences=confidence), size_of(segments.labels)
+def extended(
+    base: Detector,
+    frames: Sequence[KeyFrame],
+    learn_obstacles: bool,
+    provenance: dict[str, Any],
+    progress: Progress,
+) -> Lesson:
+    """Learns what is strange in many frames, and what alarms beside the road in a few."""
+    spacing, threshold = spacing_of(base.coreset), base.settings.threshold
+    wary = base.with_flagging(base.settings.changed(threshold=SUSPECT * threshold, grow=1))
+    surveys = [
+        _survey(wary, frame, STRANGE * threshold, ALIKE * spacing)
+        for frame in progress(frames, "Learning", len(frames))
+    ]
+    everything = [survey.spots.embeddings for survey in surveys]
+    rarities = [
+        (distances_by_frame(embeddings, everything) < AGAIN * spacing).sum(1)
+        < max(FEWEST_FRAMES, COMMON * len(frames))
+        for embeddings in everything
+    ]
+    left_out = [
+        survey.spots.where(_in_rare_obstacles(survey, is_rare) & (not learn_obstacles))
+        for survey, is_rare in zip(surveys, rarities, strict=True)
+    ]
+    # An example near one of these would calm it, even from another frame or from its rim.
+    obstacles = np.concatenate([spots.embeddings for spots in left_out])
+    masked = np.concatenate([survey.masked for survey in surveys])
+    learnt = []
+    for (spots, *_), is_rare in zip(surveys, rarities, strict=True):
+        is_apart = nearest_distances(spots.embeddings, obstacles) > DIFFERENT * spacing
+        keep = (~is_rare | is_apart) & (spots.scores > SUSPECT * threshold)
+        learnt.append(spots.where(keep))
+    examples = np.concatenate([spots.embeddings for spots in learnt])
+    return Lesson(with_examples(base.coreset, examples, masked, provenance), learnt, left_out)
+
+
+def with_examples(
+    coreset: Coreset, examples: Pixels, spared: Pixels, provenance: dict[str, Any]
+) -> Coreset:
+    """Adds enough of the examples to stand for them all, less any that would calm the `spared`."""
+    spacing = spacing_of(coreset)
+    examples = examples[nearest_distances(examples, spared) > DIFFERENT * spacing]
+    examples = examples[nearest_distances(examples, coreset.examples.numpy()) > ALIKE * spacing]
+    chosen = torch.from_numpy(examples[spread(examples, MOST_EXAMPLES, ALIKE * spacing)])
+    return replace(
+        coreset,
+        examples=torch.cat([coreset.examples, chosen.half()]),
+        provenance=provenance | {"extends": coreset.provenance},
     )
-    return mean_by_label(score[None], segments.labels, len(segments.sizes))[0][:, 0]
+
+
+def _survey(detector: Detector, frame: KeyFrame, strange: float, alike: float) -> Survey:
+    rgb = turned(frame.rgb, -frame.turns)  # The way up that the ignore mask is drawn.
+    result = detector.detect(rgb, mounting=Mounting(frame.turns))
+    patches = result.patches
+    cover = patches.everywhere(result.score)
+    obstacle = np.zeros(len(patches.embeddings), int)
+    for number, region in enumerate(result.regions, 1):
+        if region.on_road:
+            obstacle[patches.under(region.box, region.pixels, result.score).ids] = number
+    hidden = near_hidden = np.zeros(len(cover.ids), bool)
+    if result.ignored is not None:
+        hidden = patches.everywhere(result.ignored).means > 0.5
+        near_hidden = patches.everywhere(with_margin(result.ignored)).means > 0
+    spots = Spots(frame.name, rgb, patches.embeddings[cover.ids], cover.means, cover.places)
+    strangest_first = np.argsort(-spots.scores)
+    keep = strangest_first[((spots.scores > strange) & ~near_hidden)[strangest_first]]
+    keep = keep[spread(spots.embeddings[keep], PER_FRAME, alike)]
+    masked = spots.embeddings[hidden & (spots.scores > detector.settings.threshold)]
+    return Survey(
+        spots.where(keep), obstacle[cover.ids[keep]], masked[spread(masked, PER_FRAME, alike)]
+    )
+
+
+def _in_rare_obstacles(survey: Survey, is_rare: Pixels) -> Pixels:
+    """The rare spots of each on-road region that owes a good part of its score to such spots."""
+    weights = survey.spots.scores**2
+    rare, whole = (np.bincount(survey.obstacle, part) for part in (weights * is_rare, weights))
+    return np.asarray(is_rare & (survey.obstacle > 0) & (rare > whole / 3)[survey.obstacle])

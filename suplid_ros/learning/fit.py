@@ -1,7 +1,6 @@
 """Fit a model folder: a head on the frozen backbone, and its coreset."""
 
 import dataclasses
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import torch
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.progress import Progress, silent
+from suplid_ros.base.scratch import PARTIAL, Scratch
 from suplid_ros.base.threads import ahead
 from suplid_ros.datasets.sampling import choose_scenes
 from suplid_ros.datasets.scenes import class_names_of
@@ -60,8 +60,7 @@ def fit_model(
     settings = settings.changed(input_size=settings.input_size or VIEW_SIDE)
 
     # Both files are finished before either takes its place, since one is no use without the other.
-    with tempfile.TemporaryDirectory(dir=output, prefix=".") as name:
-        draft = Path(name)
+    with Scratch(output, PARTIAL) as draft:
         sets = open_scene_sets(inputs, draft / "frames", progress)
         split = choose_scenes(
             sets, recipe, recipe.frames or (OUTLIER_VIEWS if outliers else FRAMES)

@@ -90,6 +90,7 @@ class Gathered:
             self.model.fingerprint,
             settings.m,
             provenance,
+            examples=sample[:0],
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.progress import Progress
+from suplid_ros.base.text import readable_text
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.recordings.frames import Recording
 from suplid_ros.settings.stream import StreamSettings
@@ -19,7 +20,8 @@ CHANGE = 12  # Levels by which some cell of the sketch must differ from the last
 
 class KeyFrame(NamedTuple):
     name: str
-    rgb: Pixels
+    rgb: Pixels  # Upright.
+    turns: int  # Those that made it so.
 
 
 def key_frames(
@@ -33,13 +35,13 @@ def key_frames(
     last, distinct, stride = None, 0, 1
     for recording in recordings:
         frames, readable = upright_frames(recording, stream), False
-        for frame, rgb, _ in progress(frames, "Reading", recording.expected_frames):
+        for frame, rgb, turns in progress(frames, "Reading", recording.expected_frames):
             readable = True
             sketch = cv2.resize(rgb, SKETCH, interpolation=cv2.INTER_AREA)
             if last is not None and cv2.absdiff(sketch, last).max() < CHANGE:
                 continue
             if distinct % stride == 0:
-                kept.append(KeyFrame(frame.name, rgb))
+                kept.append(KeyFrame(readable_text(frame.name), rgb, turns))
             last, distinct = sketch, distinct + 1
             if len(kept) == 2 * most:  # Thinning as we go keeps memory flat, whatever the length.
                 kept, stride = kept[::2], 2 * stride

@@ -1,62 +1,37 @@
-"""A contact sheet of the strangest things that a coreset is being taught."""
+"""A contact sheet of the strangest things that teaching has learnt, or has left out."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from torch import Tensor
 
-from suplid_ros.detection.embedder import Segments
 from suplid_ros.images.codecs import encode_jpeg
 from suplid_ros.images.pixels import Pixels
+from suplid_ros.learning.lesson import Spots
 from suplid_ros.regions.overlay import AMBER, BLACK, FONT, WHITE
 
 TILE, COLUMNS, ROWS = 280, 4, 3
-PER_FRAME = 3
-SAME_THING = 0.7  # Findings whose embeddings have a higher cosine are shown once.
+SAME_THING = 0.7  # Spots whose embeddings have a higher cosine are shown once.
 
 
-@dataclass(frozen=True)
-class Finding:
-    score: float
-    embedding: Tensor
-    tile: Pixels
+def contact_sheet(frames: Sequence[Spots]) -> bytes | None:
+    """A JPEG, if there is anything to show.
 
-
-class Preview:
-    """The bonnet is in every frame, so like things are shown once to leave room for a stray one."""
-
-    def __init__(self) -> None:
-        self._spots: list[Finding] = []
-
-    def offer(self, name: str, rgb: Pixels, segments: Segments, scores: Tensor) -> None:
-        scores = scores.masked_fill(segments.sizes == 0, -float("inf"))
-        for _ in range(PER_FRAME):
-            index = int(scores.argmax())
-            if not scores[index].isfinite():
-                return
-            embedding = segments.embeddings[index].float()
-            place = (segments.labels == index).nonzero().float().mean(0).cpu().numpy() + 0.5
-            y, x = (place / segments.labels.shape * rgb.shape[:2]).astype(int).tolist()
-            caption = f"{scores[index]:.1f} in {name}"
-            self._spots.append(
-                Finding(float(scores[index]), embedding.cpu(), _tile(rgb, x, y, caption))
-            )
-            scores = scores.masked_fill(
-                segments.embeddings.float() @ embedding > SAME_THING, -float("inf")
-            )
-
-    def jpeg(self) -> bytes:
-        shown: list[Finding] = []
-        for spot in sorted(self._spots, key=lambda spot: -spot.score):
-            if all(spot.embedding @ other.embedding <= SAME_THING for other in shown):
-                shown.append(spot)
-        sheet = np.zeros((ROWS * COLUMNS, TILE, TILE, 3), np.uint8)
-        for slot, spot in zip(sheet, shown, strict=False):
-            slot[:] = spot.tile
-        return encode_jpeg(
-            sheet.reshape(ROWS, COLUMNS, TILE, TILE, 3).swapaxes(1, 2).reshape(ROWS * TILE, -1, 3)
-        )
+    The bonnet is in every frame, so like things are shown once to leave room for a stray one.
+    """
+    tiles: list[Pixels] = []
+    while len(tiles) < ROWS * COLUMNS and (frames := [s for s in frames if len(s.scores)]):
+        spots = max(frames, key=lambda spots: spots.scores.max())
+        best = spots.scores.argmax()
+        x, y = spots.places[best].astype(int).tolist()
+        tiles.append(_tile(spots.rgb, x, y, f"{spots.scores[best]:.1f} in {spots.name}"))
+        shown = spots.embeddings[best].astype(np.float32)
+        frames = [other.where(other.embeddings @ shown <= SAME_THING) for other in frames]
+    if not tiles:
+        return None
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % COLUMNS)
+    rows = [np.hstack(tiles[start : start + COLUMNS]) for start in range(0, len(tiles), COLUMNS)]
+    return encode_jpeg(np.vstack(rows))
 
 
 def _tile(rgb: Pixels, x: int, y: int, caption: str) -> Pixels:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from suplid_ros.base.errors import BadFrame
+from suplid_ros.base.errors import BadFrame, explained
+from suplid_ros.base.threads import stop_if_asked
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.recordings.records import Message, Topic
 from suplid_ros.settings.commands import FrameRange
@@ -34,6 +35,8 @@ class Frame:
             return self.decode()
         except BadFrame as error:
             return error.with_traceback(None)
+        except Exception as error:  # Such as too little memory. The next frame may be fine.
+            return BadFrame(f"The frame could not be decoded. {explained(error)}")
 
 
 class Recording(ABC):
@@ -47,11 +50,15 @@ class Recording(ABC):
 
     @abstractmethod
     def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
-        """Every frame, and between them the messages on those of the `companions`."""
+        """The frames, and between them the messages on those of the `companions`.
+
+        Frames before the start of the frame range may be left out, but are still counted.
+        """
 
     def read(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
         """The contents up to the end of the frame range, less the frames that it leaves out."""
         for item in self.contents(companions):
+            stop_if_asked()
             if isinstance(item, Frame) and self.frame_range.is_over(item.seconds):
                 return
             if isinstance(item, Message) or self.frame_range.holds(item.index, item.seconds):

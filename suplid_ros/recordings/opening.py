@@ -1,5 +1,6 @@
 """One way in for bags, videos, photos and the built-in drive."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from suplid_ros.recordings.videos import VIDEO_SUFFIXES, Video
 from suplid_ros.settings.commands import FrameRange
 
 BUILT_IN = Path("demo")
+OUR_RESULTS = ("frames.jsonl", "scan.json")
 
 
 def open_recording(path: Path, frame_range: FrameRange = FrameRange()) -> Recording:
@@ -55,9 +57,10 @@ def _open_folder(folder: Path, frame_range: FrameRange) -> Recording:
 
 def find_recordings(path: Path) -> Iterator[Path]:
     """Every bag, video and folder of photos at or below `path`, but not our own results."""
-    if not path.is_dir() or bag_parts(path):
+    # A folder that may not be read is given too, so that opening it says why.
+    if not path.is_dir() or not os.access(path, os.R_OK | os.X_OK) or bag_parts(path):
         yield path
-    elif not any((path / marker).exists() for marker in ("frames.jsonl", "scan.json")):
+    elif not any((path / marker).exists() for marker in OUR_RESULTS):
         if files_in(path, PHOTO_SUFFIXES):
             yield path
         yield from files_in(path, BAG_SUFFIXES + VIDEO_SUFFIXES)

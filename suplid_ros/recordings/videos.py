@@ -1,11 +1,14 @@
 """Video files."""
 
+import itertools
+import math
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import av.container
@@ -14,6 +17,7 @@ import numpy as np
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.stamps import SECOND
+from suplid_ros.base.threads import stop_if_asked
 from suplid_ros.images.pixels import Pixels, check_size
 from suplid_ros.images.turning import turned
 from suplid_ros.recordings.frames import Frame, Recording
@@ -21,6 +25,8 @@ from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts")
+# Before release 19, PyAV refuses a whole file for one tag that is not UTF-8 unless told otherwise.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__[:2]) < 19 else {}
 MILLISECOND = Fraction(1, 1000)
 
 
@@ -37,7 +43,11 @@ class Video(Recording):
     def _opened(self) -> av.container.InputContainer:
         try:
             # A playlist saved under a video's name must not make FFmpeg open the network.
-            return av.open(f"file:{self.path}", options={"protocol_whitelist": "file"})
+            return av.open(
+                f"file:{self.path}",
+                options={"protocol_whitelist": "file"},
+                **ANY_TAGS,
+            )
         except av.FFmpegError as error:
             raise SuplidError(
                 f"{self.path} cannot be read as a video ({error.strerror}). It may be empty, or "
@@ -48,34 +58,65 @@ class Video(Recording):
         with self._opened() as container:
             stream = container.streams.video[0]
             period = 1 / float(stream.guessed_rate or 25)
-            first = None
-            for index, picture in enumerate(self._pictures(container)):
-                time = picture.time
-                time = index * period if time is None else time
+            passed: list[float] = []  # The times of the packets before the start.
+            first, index = None, 0
+            for picture in self._pictures(container, passed):
+                if first is None and passed and picture.time is not None:
+                    first, index = min(passed), sum(time < picture.time for time in passed)
+                time = index * period if picture.time is None else picture.time
                 first = time if first is None else first
                 seconds = max(0.0, time - first)
                 yield Frame(index, seconds, round(seconds * SECOND), partial(_upright, picture))
+                index += 1
 
-    def _pictures(self, container: av.container.InputContainer) -> Iterator[av.VideoFrame]:
+    def _pictures(
+        self, container: av.container.InputContainer, passed: list[float]
+    ) -> Iterator[av.VideoFrame]:
         stream = container.streams.video[0]
         packets, reached, broken = 0, 0.0, False
         try:
-            for packet in container.demux(stream):
+            for packet, is_needed in _from(container.demux(stream), self.frame_range.start, passed):
                 packets += packet.size > 0
                 try:
-                    for picture in stream.decode(packet):
+                    for picture in stream.decode(packet) if is_needed else ():
                         reached = max(reached, picture.time or 0)
                         yield picture
                 except av.InvalidDataError:
                     broken = True
         except av.FFmpegError:
             broken = True
+        reached = max([reached, *passed])
         # MP4 and AVI state how many frames they hold; Matroska only how long they last.
         stated = re.findall(r"\d+(?:\.\d+)?", stream.metadata.get("DURATION", ""))
         lasts = sum(float(part) * 60**power for power, part in enumerate(reversed(stated)))
         last_frame = max(1.0, 2 * reached / max(packets - 1, 1))  # Long, in a time-lapse.
         if broken or packets < stream.frames or (packets > 1 and reached + last_frame < lasts):
             self.damage = f"{self.path} is cut off or damaged; the frames that it has were read."
+
+
+def _from(
+    packets: Iterator[av.Packet], start: float, passed: list[float]
+) -> Iterator[tuple[av.Packet, bool]]:
+    """Each packet, and whether the frames from `start` seconds on need it to be decoded.
+
+    Seeking would lose count of the frames, and reading a packet takes a hundredth of decoding it.
+    `passed` gains the time of each packet up to the start.
+    """
+    held: list[av.Packet] = []  # Since the last key frame that is not after the start.
+    first = math.inf
+    for packet in packets if start else ():
+        stop_if_asked()
+        if packet.pts is not None and packet.time_base and not packet.is_discard:
+            passed.append(float(packet.pts * packet.time_base))
+            first = min(first, passed[-1])
+        is_there = packet.pts is None or (bool(passed) and passed[-1] - first > start)
+        if packet.is_keyframe and not is_there:
+            yield from ((earlier, False) for earlier in held)
+            held = []
+        held.append(packet)
+        if is_there:
+            break
+    yield from ((packet, True) for packet in itertools.chain(held, packets))
 
 
 def _upright(picture: av.VideoFrame) -> Pixels:

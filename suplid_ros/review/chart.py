@@ -13,7 +13,7 @@ CHART_WIDTH, CHART_HEIGHT = 1000, 180
 class Bar(NamedTuple):
     x: float
     y: float
-    flagged: bool
+    finding: int  # The gravest in its slice of time.
 
 
 class Label(NamedTuple):
@@ -46,6 +46,8 @@ def score_chart(summary: Summary, threshold: float) -> Chart:
     slices = ((seconds - start) / span * CHART_WIDTH / width).round().astype(int)
     highest = np.full(slices.max() + 1, -np.inf)
     np.fmax.at(highest, slices, peaks)
+    gravest = np.zeros(len(highest), np.uint8)
+    np.maximum.at(gravest, slices, np.array(summary.findings))
     top = 1.1 * max(highest.max(), threshold, 1)
 
     def y(score: float) -> float:
@@ -54,7 +56,7 @@ def score_chart(summary: Summary, threshold: float) -> Chart:
     return Chart(
         width=width,
         bars=[
-            Bar(round(i * width, 1), y(score), score > threshold)
+            Bar(round(i * width, 1), y(score), int(gravest[i]))
             for i, score in enumerate(highest)
             if score > -np.inf
         ],

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,8 @@ from ray.exceptions import RayError, RayTaskError
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.detection.detector import Detector
-from suplid_ros.review.events import Outcome, ScanSettings, find_events
+from suplid_ros.review.events import Outcome, ScanSettings
+from suplid_ros.review.finding import find_events
 
 RETRIES = 2  # Of a recording whose worker died.
 CPUS_PER_WORKER = 2
@@ -31,7 +31,7 @@ class Scanner:
 def scan_on_cluster(
     address: str, jobs: dict[str, Path], settings: ScanSettings
 ) -> Iterator[Outcome]:
-    """Outcomes as they finish. Every machine must see the files at the same paths."""
+    """Outcomes as they finish. Every machine must see the files at the same absolute paths."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         ray.init(address, logging_level="ERROR", log_to_driver=False, include_dashboard=False)
@@ -39,8 +39,6 @@ def scan_on_cluster(
         raise SuplidError(
             f"No Ray cluster answers at {address}: {error} Start one with `ray start --head`."
         ) from None
-    # Workers do not share our working directory.
-    settings = replace(settings, detector=settings.detector.changed(**settings.detector.paths()))
     try:
         yield from _deal_out(list(jobs.items())[::-1], _scanners(len(jobs), settings))
     finally:
@@ -64,7 +62,7 @@ def _deal_out(waiting: list[tuple[str, Path]], idle: list[Any]) -> Iterator[Outc
     while waiting or running:
         while waiting and idle:
             scanner, (name, path) = idle.pop(), waiting.pop()
-            running[scanner.scan.remote(path.resolve(), name)] = scanner, name
+            running[scanner.scan.remote(path, name)] = scanner, name
         (done,), _ = ray.wait(list(running))
         scanner, name = running.pop(done)
         idle.append(scanner)

@@ -1,33 +1,18 @@
-"""Find one recording's events: regions followed over time."""
+"""Events: one thing, followed over the frames of a recording."""
 
 import heapq
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import cv2
-
-from suplid_ros.base.errors import BadFrame, SuplidError
-from suplid_ros.base.threads import behind
-from suplid_ros.detection.detector import Detector
-from suplid_ros.detection.result import Result
-from suplid_ros.images.codecs import encode_jpeg
-from suplid_ros.images.pixels import thumbnail
+from suplid_ros.base.text import readable_text
 from suplid_ros.recordings.frames import Frame
-from suplid_ros.recordings.opening import open_recording
-from suplid_ros.regions.components import Region
-from suplid_ros.regions.overlay import BLACK, WHITE
-from suplid_ros.review.summary import PICTURE_SIDE, FrameCounts, nearest
+from suplid_ros.review.summary import nearest
 from suplid_ros.settings.commands import FrameRange
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.monitor import Monitor
-from suplid_ros.stream.observation import Observation, Sighting
-from suplid_ros.stream.recorded import observe
-from suplid_ros.stream.tracking import LONGEST_GAP
+from suplid_ros.stream.observation import Sighting
 
 BEST_FRAMES = 3
-PICTURES = 50  # A recording's strongest events get one.
 
 
 @dataclass(frozen=True)
@@ -44,42 +29,47 @@ class ScanSettings:
 
 @dataclass
 class Event:
-    """The fields from `score` to `area` describe its best frame."""
+    """The fields from `on_road` on describe its best frame: on the road if any is, and highest."""
 
     id: int
     start: float
     best_scores: list[float]
     end: float = 0.0
     frames: int = 0
-    on_road: bool = False
     range: float | None = None  # The nearest that it came.
+    on_road: bool = False
     score: float = -float("inf")
     peak: float = 0.0
+    index: int = 0
     frame: str = ""
     stamp: int = 0
     box: list[int] = field(default_factory=list)
+    size: list[int] = field(default_factory=list)  # The frame's width and height.
     area: int = 0
-    picture: str | None = None  # Its file, within the scan's output.
+    before: list[int] = field(default_factory=list)  # The indices of the frames shown around it.
+    after: list[int] = field(default_factory=list)
+    is_still: bool = False  # Whether it is in a photo that belongs to no sequence.
 
     @property
     def strength(self) -> float:
         """The mean of its best scores, with the threshold standing in for frames that it lacks.
 
-        So a blip ranks below a lasting sighting.
+        So a blip ranks below a lasting sighting. A still cannot last, and keeps its score.
         """
-        return sum(self.best_scores) / BEST_FRAMES
+        return self.score if self.is_still else sum(self.best_scores) / BEST_FRAMES
 
     def extend(self, frame: Frame, sighting: Sighting) -> bool:
         """Returns whether this is its best frame so far."""
         region = sighting.region
         self.end, self.frames = frame.seconds, self.frames + 1
         self.best_scores = heapq.nlargest(BEST_FRAMES, [*self.best_scores, region.score])
-        self.on_road |= region.on_road
         self.range = nearest([self.range, sighting.range])
-        if region.score <= self.score:
+        if (region.on_road, region.score) <= (self.on_road, self.score):
             return False
-        self.score, self.box, self.area = region.score, list(region.box), region.area
-        self.peak, self.frame, self.stamp = frame.seconds, frame.name, frame.stamp
+        self.on_road, self.score = region.on_road, region.score
+        self.box, self.area = list(region.box), region.area
+        self.peak, self.index, self.stamp = frame.seconds, frame.index, frame.stamp
+        self.frame = readable_text(frame.name)
         return True
 
 
@@ -92,63 +82,7 @@ class Outcome:
     events: list[Event] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     complete: bool = False  # Whether every frame that it has was scored.
-    pictures: dict[int, bytes] = field(default_factory=dict)  # By event id.
-
-
-class EventLog:
-    def __init__(self, counts: FrameCounts, threshold: float) -> None:
-        self._counts, self._threshold = counts, threshold
-        self.events: dict[int, Event] = {}
-        self.pictures: dict[int, bytes] = {}
-        self._last_seen: dict[int, int] = {}  # Of the events that may yet go on.
-
-    def add(self, frame: Frame, outcome: Observation | BadFrame) -> None:
-        self._counts.add(frame, outcome)
-        if isinstance(outcome, BadFrame):
-            return
-        for sighting in outcome.sightings:
-            new = Event(sighting.id, frame.seconds, [self._threshold] * BEST_FRAMES)
-            if self.events.setdefault(sighting.id, new).extend(frame, sighting):
-                self.pictures[sighting.id] = _boxed(outcome.result, sighting.region)
-            self._last_seen[sighting.id] = outcome.time
-        oldest = outcome.time - LONGEST_GAP
-        self._last_seen = {id: time for id, time in self._last_seen.items() if time >= oldest}
-        self.drop_weak_pictures(spare=set(self._last_seen))
-
-    def drop_weak_pictures(self, spare: set[int]) -> None:
-        ranked = sorted(
-            self.pictures.keys() - spare, key=lambda id: (-self.events[id].strength, id)
-        )
-        for id in ranked[PICTURES:]:
-            del self.pictures[id]
-
-
-def find_events(path: Path, name: str, detector: Detector, settings: ScanSettings) -> Outcome:
-    """Never raises for a bad recording: its outcome says what was wrong."""
-    try:
-        counts = FrameCounts(open_recording(path, settings.frame_range))
-        log = EventLog(counts, detector.settings.threshold)
-        with behind(log.add) as add:
-            for frame, outcome in observe(counts.recording, Monitor(detector, settings.stream)):
-                add(frame, outcome)
-        counts.require_a_frame()
-    except (SuplidError, OSError) as error:
-        return Outcome(name, problems=[str(error)])
-    log.drop_weak_pictures(spare=set())
-    return Outcome(
-        name,
-        frames=counts.scored,
-        events=list(log.events.values()),
-        problems=counts.problems,
-        complete=not counts.unscored,
-        pictures=log.pictures,
-    )
-
-
-def _boxed(result: Result, region: Region) -> bytes:
-    """The overlay, with a frame round the one region that this picture is about."""
-    small = thumbnail(result.overlay, PICTURE_SIDE)
-    x, y, width, height = (round(value * len(small) / result.size[0]) for value in region.box)
-    for colour, line in ((BLACK, 4), (WHITE, 2)):
-        cv2.rectangle(small, (x - 6, y - 6), (x + width + 6, y + height + 6), colour, line)
-    return encode_jpeg(small)
+    finished: bool = False  # Whether it was read to its end. If not, the next scan tries again.
+    fingerprint: str = ""  # The model's, and the coreset's spacing, for the events' embeddings.
+    spacing: float = 1.0
+    files: dict[str, bytes] = field(default_factory=dict)  # By name, until they are stored.

@@ -21,7 +21,8 @@ def render(template: str, **values: Any) -> bytes:
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
     )
     pages.filters |= {"clock": clock, "base64": lambda data: base64.b64encode(data).decode()}
-    return pages.get_template(template).render(values).encode(errors="replace")
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return pages.get_template(template).render(values).encode(errors="backslashreplace")
 
 
 def report_page(summary: Summary, monitor: Monitor) -> bytes:

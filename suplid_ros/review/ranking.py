@@ -1,18 +1,22 @@
-"""A scan's events in order: the table of them all, and the gallery of the strongest."""
+"""A scan's events in order and in groups, and the table of them all."""
 
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from suplid_ros.base.files import replacing, write_whole
-from suplid_ros.review.events import Event, Outcome, ScanSettings
-from suplid_ros.review.pages import render
+from suplid_ros.base.files import replacing
+from suplid_ros.review.album import crop_file, frame_file
+from suplid_ros.review.events import Event
+from suplid_ros.review.grouping import group
+from suplid_ros.review.looks import read_kinds
+from suplid_ros.review.store import RECORDINGS, Scan, Stored
 
-TABLE, GALLERY = "events.parquet", "index.html"
-GALLERY_EVENTS = 500
-
+TABLE = "events.parquet"
+REPEAT = 0.5  # A group ranks as if this much weaker for each one above it from the same moment.
 
 SCHEMA = pa.schema(
     {
@@ -31,34 +35,61 @@ SCHEMA = pa.schema(
         "area": pa.int64(),
         "picture": pa.string(),
         "range": pa.float64(),
+        "group": pa.int64(),
+        "crop": pa.string(),
     }
 )
 
 
 class Ranked(NamedTuple):
-    rank: int
-    recording: str
+    recording: Stored
     event: Event
+    group: int  # From 1, in the order of the page's cards.
+    likeness: float  # Its cosine with its group's first event.
 
 
-def write_ranking(
-    outcomes: list[Outcome], output: Path, title: str, settings: ScanSettings
-) -> None:
-    found = [(outcome.recording, event) for outcome in outcomes for event in outcome.events]
-    found.sort(key=lambda pair: -pair[1].strength)
-    ranking = [Ranked(rank, *pair) for rank, pair in enumerate(found, 1)]
+def rank_events(recordings: list[Stored], scan: Scan) -> list[Ranked]:
+    """Those on the road first, and then the strongest."""
+    recordings = [recording for recording in recordings if recording.outcome.events]
+    found = [(recording, event) for recording in recordings for event in recording.outcome.events]
+    if not found:
+        return []
+    order = np.lexsort(np.array([(-event.strength, -event.on_road) for _, event in found]).T)
+    found = [found[index] for index in order]
+    kinds = np.concatenate([read_kinds(scan.folder(own.key)) for own in recordings])[order]
+    groups = group(kinds, recordings[0].outcome.spacing)
+    leads = np.unique(groups, return_index=True)[1]
+    numbers = _numbered([found[lead] for lead in leads])[groups]
+    likenesses = np.einsum("ij,ij->i", kinds, kinds[leads[groups]], dtype=np.float32)
+    return [
+        Ranked(*pair, number, likeness)
+        for pair, number, likeness in zip(found, numbers.tolist(), likenesses.tolist(), strict=True)
+    ]
+
+
+def _numbered(leads: list[tuple[Stored, Event]]) -> np.ndarray:
+    """Each group's place, given its first event. One busy moment must not fill the top."""
+    shown: Counter[tuple[str, int]] = Counter()
+    keys = []
+    for recording, event in leads:
+        moment = recording.key, event.index if event.is_still else -1 - int(event.peak)
+        keys.append((REPEAT * shown[moment] - event.strength, -event.on_road))
+        shown[moment] += 1
+    return np.lexsort(np.array(keys).T).argsort() + 1
+
+
+def write_table(ranking: list[Ranked], output: Path) -> None:
     rows = [
-        vars(event) | {"rank": rank, "recording": recording, "strength": event.strength}
-        for rank, recording, event in ranking
+        vars(event)
+        | {
+            "rank": rank,
+            "recording": recording.outcome.recording,
+            "strength": event.strength,
+            "group": number,
+            "picture": f"{RECORDINGS}/{recording.key}/{frame_file(event.index)}",
+            "crop": f"{RECORDINGS}/{recording.key}/{crop_file(event.id)}",
+        }
+        for rank, (recording, event, number, _) in enumerate(ranking, 1)
     ]
     with replacing(output / TABLE) as draft, draft.open("wb") as file:
         pq.write_table(pa.Table.from_pylist(rows, SCHEMA), file)
-    page = render(
-        "gallery.html",
-        title=title,
-        outcomes=outcomes,
-        events=[ranked for ranked in ranking if ranked.event.picture][:GALLERY_EVENTS],
-        total=len(ranking),
-        settings=settings.values(),
-    )
-    write_whole(output / GALLERY, page)

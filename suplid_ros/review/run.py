@@ -1,14 +1,13 @@
 """Score one recording into a folder of masks, overlays and a report."""
 
-import shutil
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.base.files import claim, refuse_foreign
+from suplid_ros.base.files import claim, move_in, refuse_foreign
 from suplid_ros.base.progress import Progress, silent
+from suplid_ros.base.scratch import PARTIAL, Scratch
 from suplid_ros.base.threads import behind
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.topics import IMAGE_TOPICS
@@ -48,8 +47,7 @@ def run_recording(
     claim(results, [recording.path, *settings.paths().values()], overwrite)
     monitor, summary = Monitor(Detector(settings), stream), Summary(recording)
 
-    with tempfile.TemporaryDirectory(dir=output, prefix=".partial-") as name:
-        draft = Path(name)
+    with Scratch(output, PARTIAL) as draft:
         with ExitStack() as stack:
             write = stack.enter_context(
                 behind(FrameWriter(stack, draft, summary, overlays, bag_topics).write)
@@ -59,22 +57,15 @@ def run_recording(
                 for frame, outcome in progress(observed, "Scoring", recording.expected_frames):
                     write(frame, outcome)
             except KeyboardInterrupt:
-                if overwrite or not summary.scored:  # Part of a run must not replace a whole one.
+                # Part of a run must not replace earlier results.
+                if not summary.scored or any(path.exists() for path in results):
                     raise
                 summary.stopped_early = True
         summary.require_a_frame()
         (draft / "report.html").write_bytes(report_page(summary, monitor))
         if monitor.learnt_mask is not None:
             (draft / BODY).write_bytes(encode_mask(monitor.learnt_mask))
-        _move_in(draft, output)
+        move_in(draft, output, RESULTS)
     if summary.stopped_early:
         raise KeyboardInterrupt
     return summary
-
-
-def _move_in(draft: Path, output: Path) -> None:
-    for name in RESULTS:
-        if (output / name).exists():
-            shutil.move(output / name, draft / f"earlier-{name}")  # Deleted with the draft.
-        if (draft / name).exists():
-            (draft / name).rename(output / name)

@@ -1,22 +1,35 @@
 """Rank the events in many recordings. Each finished recording is kept, so a scan can resume."""
 
-import dataclasses
-import hashlib
 import json
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.files import claim, refuse_foreign, write_whole
 from suplid_ros.base.progress import Progress, silent
+from suplid_ros.base.text import readable_text
 from suplid_ros.detection.detector import Detector
 from suplid_ros.recordings.opening import find_recordings
-from suplid_ros.review.events import Event, Outcome, ScanSettings, find_events
-from suplid_ros.review.ranking import GALLERY, TABLE, write_ranking
+from suplid_ros.review.events import Outcome, ScanSettings
+from suplid_ros.review.finding import find_events
+from suplid_ros.review.gallery import GALLERY, write_gallery
+from suplid_ros.review.ranking import TABLE, rank_events, write_table
+from suplid_ros.review.store import (
+    MANIFEST,
+    OUTCOME,
+    RECORDINGS,
+    SOURCES,
+    Scan,
+    Stored,
+    digest,
+    load_outcome,
+    state_of,
+    store_outcome,
+)
 
-MANIFEST, FINISHED = "scan.json", "recordings"
 # Raise this when events change in form or meaning, and older ones are scanned again.
 EVENTS_VERSION = 3
 
@@ -33,30 +46,29 @@ def scan_folder(
         raise SuplidError(
             f"{folder} is not a folder. Check the path, or use `suplid run` for one recording."
         )
-    recordings = {_name(path, folder): path for path in find_recordings(folder)}
-    if not recordings:
+    paths = {_name(path, folder): path.resolve() for path in find_recordings(folder)}
+    if not paths:
         raise SuplidError(f"{folder} holds no bag, video or photo. Check the path.")
-    _prepare(output, folder, settings, overwrite)
+    manifest = _prepare(output, folder, settings, overwrite)
+    states = {name: state_of(path) for name, path in paths.items()}
+    keys = {name: digest(name, states[name], manifest, EVENTS_VERSION) for name in paths}
+    absolute = replace(settings, detector=settings.detector.changed(**settings.detector.paths()))
+    scan = Scan(output, absolute, {keys[name]: (paths[name], states[name]) for name in paths})
 
-    stores = {
-        name: output / FINISHED / _digest(name, _state(path), EVENTS_VERSION)
-        for name, path in recordings.items()
-    }
-    outcomes = {
-        name: _load(store) for name, store in stores.items() if (store / "outcome.json").exists()
-    }
-    jobs = {name: path for name, path in recordings.items() if name not in outcomes}
+    earlier = {name: load_outcome(scan.folder(key)) for name, key in keys.items()}
+    outcomes = {name: found for name, found in earlier.items() if found and found.finished}
+    jobs = {name: path for name, path in paths.items() if name not in outcomes}
     for outcome in (
-        progress(_scan(jobs, settings, ray_address), "Scanning", len(jobs)) if jobs else ()
+        progress(_scan(jobs, absolute, ray_address), "Scanning", len(jobs)) if jobs else ()
     ):
-        # An unreadable recording is not kept, so the next run tries it again.
-        outcomes[outcome.recording] = (
-            _store(outcome, stores[outcome.recording]) if outcome.frames else outcome
-        )
+        outcomes[outcome.recording] = store_outcome(outcome, scan.folder(keys[outcome.recording]))
 
-    ordered = [outcomes[name] for name in recordings]
-    write_ranking(ordered, output, folder.resolve().name, settings)
-    return ordered
+    stored = [Stored(keys[name], path, outcomes[name]) for name, path in paths.items()]
+    ranking = rank_events(stored, scan)
+    scan.save()
+    write_table(ranking, output)
+    write_gallery(ranking, stored, scan, readable_text(folder.resolve().name))
+    return [recording.outcome for recording in stored]
 
 
 def _scan(
@@ -70,22 +82,23 @@ def _scan(
     return (find_events(path, name, detector, settings) for name, path in jobs.items())
 
 
-def _prepare(output: Path, folder: Path, settings: ScanSettings, overwrite: bool) -> None:
-    """Make sure that whatever `output` holds came from a scan like this one."""
+def _prepare(output: Path, folder: Path, settings: ScanSettings, overwrite: bool) -> str:
+    """Check that what `output` holds came from a scan like this one. Gives the manifest."""
     files = settings.detector.paths().values()
-    manifest = settings.values() | {"files": [_state(path) for path in files]}
-    results = [output / name for name in (MANIFEST, FINISHED, TABLE, GALLERY)]
+    manifest = settings.values() | {"files": [state_of(path) for path in files]}
+    results = [output / name for name in (MANIFEST, SOURCES, RECORDINGS, TABLE, GALLERY)]
     if not (output / MANIFEST).is_file():
         refuse_foreign(results, "suplid scan")
     claim(results, [folder, *files], overwrite=True)
-    has_results = any(output.glob(f"{FINISHED}/*/outcome.json"))
+    has_results = any(output.glob(f"{RECORDINGS}/*/{OUTCOME}"))
     if has_results and not overwrite and not _agrees(output / MANIFEST, manifest):
         raise SuplidError(
             f"{output} holds a scan with other settings. Choose another output, or add --overwrite."
         )
     if overwrite and has_results:
-        shutil.rmtree(output / FINISHED)
-    write_whole(output / MANIFEST, json.dumps(manifest, indent=1))
+        shutil.rmtree(output / RECORDINGS)
+    write_whole(output / MANIFEST, text := json.dumps(manifest, indent=1))
+    return text
 
 
 def _agrees(stored: Path, manifest: dict[str, Any]) -> bool:
@@ -98,31 +111,4 @@ def _agrees(stored: Path, manifest: dict[str, Any]) -> bool:
 
 def _name(path: Path, folder: Path) -> str:
     name = folder.resolve().name if path == folder else path.relative_to(folder).as_posix()
-    return name.encode(errors="backslashreplace").decode()
-
-
-def _state(path: Path) -> str:
-    """Changes when a recording does, so that one that has grown is scanned again."""
-    files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
-    return _digest(*((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files))
-
-
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
-
-
-def _store(outcome: Outcome, store: Path) -> Outcome:
-    store.mkdir(parents=True, exist_ok=True)
-    for event in outcome.events:
-        if event.id in outcome.pictures:
-            write_whole(store / f"{event.id}.jpg", outcome.pictures[event.id])
-            event.picture = f"{FINISHED}/{store.name}/{event.id}.jpg"
-    outcome = dataclasses.replace(outcome, pictures={})
-    # Written last, since it marks the recording as finished.
-    write_whole(store / "outcome.json", json.dumps(dataclasses.asdict(outcome)))
-    return outcome
-
-
-def _load(store: Path) -> Outcome:
-    stored = json.loads((store / "outcome.json").read_bytes())
-    return Outcome(**stored | {"events": [Event(**event) for event in stored["events"]]})
+    return readable_text(name)

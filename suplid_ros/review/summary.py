@@ -3,27 +3,33 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import IntEnum
 
 from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.images.codecs import encode_jpeg
 from suplid_ros.images.pixels import thumbnail
 from suplid_ros.recordings.frames import Frame, Recording
-from suplid_ros.recordings.photos import Photos
 from suplid_ros.stream.observation import Observation
 
-MOMENTS = 12
-MOMENT_SECONDS = 2.0  # Frames nearer than this count as one moment.
+MOMENTS, QUIET_MOMENTS = 24, 3
 PICTURE_SIDE = 720
 
 
-@dataclass(frozen=True)
+class Finding(IntEnum):
+    NOTHING = 0
+    OFF_ROAD = 1
+    ON_ROAD = 2
+
+
+@dataclass
 class Moment:
     name: str
     seconds: float
     score: float
-    regions: int
+    finding: Finding
+    ids: frozenset[int]  # Of its regions.
     range: float | None  # To the nearest of them.
-    jpeg: bytes
+    jpeg: bytes = b""
 
 
 class FrameCounts:
@@ -59,39 +65,57 @@ class FrameCounts:
 
 
 class Summary(FrameCounts):
-    """Also keeps each frame's peak score, and pictures of the strangest moments."""
+    """Also keeps each frame's peak score, and pictures of the strangest frames."""
 
     def __init__(self, recording: Recording) -> None:
         super().__init__(recording)
         self.seconds, self.peaks = array("d"), array("f")  # NaN where a frame was not scored.
-        self.moments: list[Moment] = []
-        self._apart = 0 if isinstance(recording, Photos) else MOMENT_SECONDS
+        self.findings = array("B")
+        self._kept: list[Moment] = []
+
+    @property
+    def moments(self) -> list[Moment]:
+        """Every flagged frame that was kept, or else a few of the others. The best is first."""
+        return [moment for moment in self._kept if moment.finding] or self._kept
 
     def add(self, frame: Frame, outcome: Observation | BadFrame) -> None:
         super().add(frame, outcome)
         self.seconds.append(frame.seconds)
-        self.peaks.append(float("nan") if isinstance(outcome, BadFrame) else outcome.result.peak)
-        if isinstance(outcome, Observation):
-            self._consider(frame, outcome)
+        if isinstance(outcome, BadFrame):
+            self.peaks.append(float("nan"))
+            self.findings.append(Finding.NOTHING)
+            return
+        sightings = outcome.sightings
+        on_road = any(sighting.region.on_road for sighting in sightings)
+        finding = Finding.ON_ROAD if on_road else Finding(bool(sightings))
+        self.peaks.append(outcome.result.peak)
+        self.findings.append(finding)
+        moment = Moment(
+            frame.name,
+            frame.seconds,
+            outcome.result.peak,
+            finding,
+            frozenset(sighting.id for sighting in sightings),
+            nearest(sighting.range for sighting in sightings),
+        )
+        self._kept = _worth_keeping([*self._kept, moment])
+        if any(kept is moment for kept in self._kept):
+            moment.jpeg = encode_jpeg(thumbnail(outcome.result.overlay, PICTURE_SIDE))
 
-    def _consider(self, frame: Frame, observation: Observation) -> None:
-        """Keep the frame if it beats the moments close to it, or else the weakest of them all."""
-        result = observation.result
-        close = [
-            moment for moment in self.moments if abs(moment.seconds - frame.seconds) < self._apart
-        ]
-        rivals = close or self.moments[MOMENTS - 1 :]
-        if all(result.peak > rival.score for rival in rivals):
-            moment = Moment(
-                frame.name,
-                frame.seconds,
-                result.peak,
-                len(observation.sightings),
-                nearest(sighting.range for sighting in observation.sightings),
-                encode_jpeg(thumbnail(result.overlay, PICTURE_SIDE)),
-            )
-            kept = [other for other in self.moments if other not in rivals]
-            self.moments = sorted([*kept, moment], key=lambda other: -other.score)
+
+def _worth_keeping(moments: list[Moment]) -> list[Moment]:
+    """One too many gives way: the weakest that shows no region that a better one does not."""
+    moments = sorted(moments, key=lambda moment: (-moment.finding, -moment.score))
+    if sum(not moment.finding for moment in moments) > QUIET_MOMENTS:
+        return moments[:-1]
+    if len(moments) > MOMENTS:
+        shown: set[int] = set()
+        least = len(moments) - 1
+        for index, moment in enumerate(moments):
+            least = index if moment.ids <= shown else least
+            shown |= moment.ids
+        del moments[least]
+    return moments
 
 
 def nearest(ranges: Iterable[float | None]) -> float | None:

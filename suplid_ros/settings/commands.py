@@ -38,6 +38,16 @@ class BuildSettings(SettingsGroup):
 
 
 @dataclass(frozen=True)
+class TeachSettings(SettingsGroup):
+    """What is learnt from recordings."""
+
+    from_scratch: bool = setting(False, "Use no head and none of the bundled rows.")
+    learn_obstacles: bool = setting(
+        False, "Also learn what looks like an obstacle on the road in only a few frames."
+    )
+
+
+@dataclass(frozen=True)
 class FitSettings(SettingsGroup):
     """What a head is trained on."""
 

@@ -16,6 +16,8 @@ class LaunchSettings(SettingsGroup):
     bag: str = setting(
         "", "A bag, video or folder of photos to play, once an output has a listener."
     )
+    start: float = setting(0.0, "Seconds into the bag to start at.", (0, 10**7))
+    end: float = setting(0.0, "Seconds into the bag to stop before. 0 is its end.", (0, 10**7))
     loop: bool = setting(False, "Play the bag again and again.")
     demo: bool = setting(False, "Play the built-in drive, in a loop.")
     rviz: bool = setting(False, "Open RViz with the overlay, heatmap and markers.")

@@ -9,10 +9,11 @@ from suplid_ros.detection.result import Mounting
 from suplid_ros.images.pixels import Pixels, size_of
 from suplid_ros.settings.stream import StreamSettings
 from suplid_ros.stream.body import OwnBody
+from suplid_ros.stream.cuts import follows
 from suplid_ros.stream.geometry import CameraGeometry, GroundView
 from suplid_ros.stream.intake import Clock, Intake, Times
 from suplid_ros.stream.observation import Observation
-from suplid_ros.stream.tracking import Tracker
+from suplid_ros.stream.tracking import LONGEST_GAP, Tracker
 
 
 class Monitor:
@@ -25,6 +26,8 @@ class Monitor:
         self.detector, self.settings = detector, settings
         self._clock, self._intake = Clock(), Intake()
         self._tracker, self._body = Tracker(), OwnBody()
+        self.stills = False  # Whether the frames are photos, which may have nothing in common.
+        self._sketch: Pixels | None = None
         self._unlearnt: Observation | None = None
         # The last frame's body and ignore mask together, once it has a body.
         self.learnt_mask: Pixels | None = None
@@ -43,7 +46,11 @@ class Monitor:
             self._intake.forget()
         now = self._clock.time
         picture = self._intake.take(pixels, now, geometry, settings)
-        if (self._body.size, self._body.turns) != (size_of(pixels), picture.turns):
+        before, self._sketch = self._sketch, picture.sight.sketch
+        if is_cut := self.stills and before is not None and not follows(before, self._sketch):
+            # As if long after, so that no region is taken for one of the last photo's.
+            now = self._clock.skip(LONGEST_GAP + 1)
+        if is_cut or (self._body.size, self._body.turns) != (size_of(pixels), picture.turns):
             self._body = OwnBody(size_of(pixels), picture.turns)
         body = self._body.mask if settings.learn_body else None
         result = self.detector.detect(picture.rgb, mounting=Mounting(picture.turns, body))

@@ -2,15 +2,16 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from suplid_ros.base.errors import BadFrame
+from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.base.threads import ahead
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.images.topic_names import TF_STATIC
 from suplid_ros.images.turning import turned
 from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.photos import Photos
 from suplid_ros.recordings.records import CAMERA_INFO, TRANSFORMS
 from suplid_ros.settings.stream import StreamSettings
 from suplid_ros.stream.geometry import CameraGeometry, Rig
@@ -19,6 +20,8 @@ from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.observation import Observation
 
 log = logging.getLogger(__name__)
+
+OUT_OF_MEMORY = "The machine ran out of memory. Lower input_size or N, or free some."
 
 
 class Observed(NamedTuple):
@@ -40,6 +43,7 @@ class Located(NamedTuple):
 def observe(recording: Recording, monitor: Monitor) -> Iterator[Observed]:
     """Reading and decoding each run a little ahead, on threads of their own."""
     problem, placed = "", False
+    monitor.stills = isinstance(recording, Photos)
     for (frame, geometry), rgb in _decoded(recording, monitor.settings):
         outcome = rgb if isinstance(rgb, BadFrame) else _update(monitor, frame, rgb, geometry)
         if isinstance(outcome, Observation):
@@ -51,10 +55,15 @@ def observe(recording: Recording, monitor: Monitor) -> Iterator[Observed]:
         log.warning("There are no ranges for %s. %s", recording.path, problem)
 
 
-def upright_frames(recording: Recording, settings: StreamSettings) -> Iterator[Upright]:
-    """The frames that a Monitor would score, as its model would see them. Others are reported."""
+def upright_frames(
+    recording: Recording, settings: StreamSettings, only: Container[int] | None = None
+) -> Iterator[Upright]:
+    """The frames that a Monitor would score, as its model would see them. Others are reported.
+
+    `only` names the indices that are wanted, if not all.
+    """
     clock, intake, failures = Clock(), Intake(), []
-    for (frame, geometry), pixels in _decoded(recording, settings):
+    for (frame, geometry), pixels in _decoded(recording, settings, only):
         clock.advance(Times(frame.stamp, frame.recorded))
         try:
             if isinstance(pixels, BadFrame):
@@ -72,9 +81,14 @@ def upright_frames(recording: Recording, settings: StreamSettings) -> Iterator[U
 
 
 def _decoded(
-    recording: Recording, settings: StreamSettings
+    recording: Recording, settings: StreamSettings, only: Container[int] | None = None
 ) -> Iterator[tuple[Located, Pixels | BadFrame]]:
-    return ahead((item, item.frame.try_decode()) for item in ahead(_located(recording, settings)))
+    wanted = (
+        item
+        for item in ahead(_located(recording, settings))
+        if only is None or item.frame.index in only
+    )
+    return ahead((item, item.frame.try_decode()) for item in wanted)
 
 
 def _located(recording: Recording, settings: StreamSettings) -> Iterator[Located]:
@@ -99,8 +113,8 @@ def _update(
 ) -> Observation | BadFrame:
     try:
         observation = monitor.update(rgb, frame.stamp, geometry, frame.recorded)
-    except BadFrame as error:
-        return error.with_traceback(None)
-    # Read here, since torch on a second thread starts a second OpenMP team, which slows both.
-    _ = observation.sightings, observation.result.peak
+        # Read here, since torch on a second thread starts a second OpenMP team, which slows both.
+        _ = observation.sightings, observation.result.peak
+    except (SuplidError, MemoryError) as error:  # One huge photo need not end the run.
+        return BadFrame(str(error) if isinstance(error, SuplidError) else OUT_OF_MEMORY)
     return observation

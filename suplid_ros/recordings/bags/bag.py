@@ -1,7 +1,9 @@
 """A bag of any format, in one file or split over many.
 
 A format is a module with `index(path)`, which lists the topics and fails on a damaged file, and
-`messages(path, topics, indexed)`, which yields all it can before it fails. No topics means all.
+`messages(path, topics, indexed, since)`, which yields all it can before it fails. No topics means
+all. An indexed file starts at the time `since`, and `times(path, topic)` lists when a topic's
+messages were recorded, from the index alone.
 """
 
 import re
@@ -14,6 +16,7 @@ import yaml
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in
+from suplid_ros.base.threads import stop_if_asked
 from suplid_ros.recordings.bags import mcap_file, ros1_file, sqlite_file
 from suplid_ros.recordings.bags.unpacking import is_packed, unpacked
 from suplid_ros.recordings.records import Message, Topic
@@ -56,9 +59,18 @@ class Bag:
                 "Try another copy."
             )
 
-    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+    def messages(self, topics: Collection[str], since: int = 0) -> Iterator[Message]:
         for part in self._parts:
-            yield from self._read(part, topics)
+            yield from self._read(part, topics, since)
+
+    def times(self, topic: str) -> list[int] | None:
+        """In the order of reading. None if that cannot be had without reading the messages."""
+        if any(is_packed(part) or self._index(part) is None for part in self._parts):
+            return None
+        try:
+            return [t for part in self._parts for t in sorted(_format_of(part).times(part, topic))]
+        except Exception:  # A damaged index, or none for each message.
+            return None
 
     def _count_topics(self) -> Counter[Topic]:
         counts: Counter[Topic] = Counter()
@@ -79,10 +91,13 @@ class Bag:
                 self._indexes[part] = None
         return self._indexes[part]
 
-    def _read(self, part: Path, topics: Collection[str]) -> Iterator[Message]:
+    def _read(self, part: Path, topics: Collection[str], since: int = 0) -> Iterator[Message]:
         try:
             file = unpacked(part)
-            yield from _format_of(part).messages(file.path, topics, self._index(part) is not None)
+            indexed = self._index(part) is not None
+            for message in _format_of(part).messages(file.path, topics, indexed, since):
+                stop_if_asked()
+                yield message
         except Exception as error:
             if isinstance(error, OSError) and error.errno:  # The machine's fault, not the bag's.
                 raise

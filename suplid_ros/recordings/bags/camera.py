@@ -1,9 +1,12 @@
 """The camera in a bag."""
 
+import bisect
 import logging
 from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.base.stamps import SECOND, nanoseconds
@@ -26,6 +29,14 @@ from suplid_ros.settings.commands import FrameRange
 OPENING = 2 * SECOND  # How long after the first frame its geometry may have been recorded.
 
 
+class Place(NamedTuple):
+    """Where to start reading."""
+
+    first: int | None  # When the bag's first frame was recorded, if that is passed over.
+    frames_before: int
+    time: int
+
+
 class BagCamera(Recording):
     def __init__(self, path: Path, frame_range: FrameRange) -> None:
         super().__init__(path, frame_range)
@@ -36,10 +47,10 @@ class BagCamera(Recording):
         logging.getLogger(__name__).info("Reading %s from %s.", self.topic.name, path)
 
     def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
-        first, index = None, 0
         try:
-            yield from self._late_geometry(companions)
-            for message in self._messages(companions):
+            first, index, since = self._place_of_start()
+            yield from self._opening_geometry(companions, since)
+            for message in self._messages(companions, since):
                 if message.topic == self.topic:
                     first = message.time if first is None else first
                     yield _frame(message, index, (message.time - first) / SECOND)
@@ -50,15 +61,24 @@ class BagCamera(Recording):
         finally:
             drop_kept_copy()
 
-    def _messages(self, companions: Collection[Topic]) -> Iterator[Message]:
+    def _place_of_start(self) -> Place:
+        """Shortly before the range's start, so that tf has caught up by then."""
+        lead = round(self.frame_range.start * SECOND) - OPENING
+        times = self.bag.times(self.topic.name) if lead > 0 else None
+        if not times or times != sorted(times):
+            return Place(None, 0, 0)
+        return Place(times[0], bisect.bisect_left(times, times[0] + lead), times[0] + lead)
+
+    def _messages(self, companions: Collection[Topic], since: int = 0) -> Iterator[Message]:
         wanted = {self.topic, *companions}
-        messages = self.bag.messages({topic.name for topic in wanted})
+        messages = self.bag.messages({topic.name for topic in wanted}, since)
         return (message for message in messages if message.topic in wanted)
 
-    def _late_geometry(self, companions: Collection[Topic]) -> list[Message]:
-        """The camera_info and static transforms that the first frames need, but came after them.
+    def _opening_geometry(self, companions: Collection[Topic], since: int) -> list[Message]:
+        """The camera_info and static transforms that the first frames read would otherwise lack.
 
         Drivers send camera_info after its image, and a recorder finds its topics in any order.
+        Many bags have these only at their opening, which reading from `since` passes over.
         """
         fixed = [t for t in companions if t.type == CAMERA_INFO or t.absolute_name == TF_STATIC]
         late, first, calibrated = [], None, False
@@ -69,9 +89,11 @@ class BagCamera(Recording):
                 first = message.time if first is None else first
                 continue
             is_info = message.topic.type == CAMERA_INFO
-            if first is not None and not (is_info and calibrated):
+            if (since or first is not None) and not (is_info and calibrated):
                 late.append(message)
             calibrated |= is_info
+        if since and (static := [topic.name for topic in fixed if topic.type == TRANSFORMS]):
+            late += takewhile(lambda message: message.time < since, self.bag.messages(static))
         return late
 
 

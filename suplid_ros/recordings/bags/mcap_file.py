@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from mcap.data_stream import ReadDataStream
 from mcap.reader import NonSeekingReader, SeekingReader
-from mcap.records import Channel, Schema
+from mcap.records import Channel, MessageIndex, Schema
 
 from suplid_ros.recordings.records import Message, Topic, ros2_type
+
+RECORD_HEADER = 9  # An opcode and a length.
 
 
 def index(path: Path) -> Counter[Topic]:
@@ -22,12 +25,25 @@ def index(path: Path) -> Counter[Topic]:
     return counts
 
 
-def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Message]:
+def times(path: Path, topic: str) -> Iterator[int]:
+    with path.open("rb") as file:
+        summary = SeekingReader(file).get_summary()
+        assert summary
+        wanted = {id for id, channel in summary.channels.items() if channel.topic == topic}
+        for chunk in summary.chunk_indexes:
+            if not chunk.message_index_offsets:
+                raise LookupError("no index of messages")
+            for id in wanted & chunk.message_index_offsets.keys():
+                file.seek(chunk.message_index_offsets[id] + RECORD_HEADER)
+                yield from (time for time, _ in MessageIndex.read(ReadDataStream(file)).records)
+
+
+def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> Iterator[Message]:
     with path.open("rb") as file:
         reader = (SeekingReader if indexed else NonSeekingReader)(file, validate_crcs=True)
         # Without an index, sorting by time would load the whole file.
         for schema, channel, message in reader.iter_messages(
-            topics or None, log_time_order=indexed
+            topics or None, since or None, log_time_order=indexed
         ):
             ros1 = channel.message_encoding == "ros1"
             yield Message(_topic(channel, schema), message.log_time, message.data, ros1)

@@ -29,11 +29,17 @@ def index(path: Path) -> Counter[Topic]:
         return counts
 
 
-def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Message]:
+def times(path: Path, topic: str) -> list[int]:
+    with Reader(path) as reader:
+        wanted = [c for c in reader.connections if c.topic == topic]
+        return [entry.time for c in wanted for entry in reader.indexes[c.id]]
+
+
+def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> Iterator[Message]:
     if indexed:
         with Reader(path) as reader:
             wanted = [c for c in reader.connections if c.topic in topics or not topics]
-            for connection, time, data in reader.messages(wanted) if wanted else ():
+            for connection, time, data in reader.messages(wanted, since or None) if wanted else ():
                 yield Message(_topic(connection), time, data, ros1=True)
         return
     # The index is written last, and rosbags refuses a bag without it.

@@ -15,7 +15,13 @@ def index(path: Path) -> Counter[Topic]:
         return Counter({topic: counts.get(id, 0) for id, topic in _topics(database).items()})
 
 
-def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Message]:
+def times(path: Path, topic: str) -> list[int]:
+    with closing(_connect(path)) as database:
+        query = "SELECT timestamp FROM messages JOIN topics ON topics.id = topic_id WHERE name = ?"
+        return [time for (time,) in database.execute(query, [topic])]
+
+
+def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> Iterator[Message]:
     with closing(_connect(path)) as database:
         if not indexed:  # Lets SQLite open a file that is shorter than its header says.
             database.execute("PRAGMA writable_schema = ON")
@@ -23,8 +29,10 @@ def messages(path: Path, topics: Collection[str], indexed: bool) -> Iterator[Mes
         order = "timestamp" if indexed else "id"
         rows = database.execute(
             "SELECT topic_id, timestamp, data FROM messages "
-            f"WHERE topic_id IN ({', '.join('?' * len(wanted))}) ORDER BY {order}",
-            list(wanted),
+            f"WHERE topic_id IN ({', '.join('?' * len(wanted))}) "
+            + ("AND timestamp >= ? " if since else "")
+            + f"ORDER BY {order}",
+            [*wanted, since] if since else list(wanted),
         )
         for topic_id, time, data in rows:
             yield Message(wanted[topic_id], time, data)

@@ -1,11 +1,15 @@
 """rosbag2's compression by file, which must be undone on disk before a part can be read."""
 
 import tempfile
-import weakref
 from functools import lru_cache
 from pathlib import Path
 
 import zstandard
+
+from suplid_ros.base.scratch import Scratch
+from suplid_ros.base.threads import stop_if_asked
+
+BLOCK = 2**22
 
 
 class Unpacked:
@@ -14,10 +18,13 @@ class Unpacked:
     def __init__(self, part: Path) -> None:
         self.path = part
         if is_packed(part):
-            with tempfile.NamedTemporaryFile(delete=False) as copy, part.open("rb") as packed:
-                self.path = Path(copy.name)
-                weakref.finalize(self, self.path.unlink, missing_ok=True)
-                zstandard.ZstdDecompressor().copy_stream(packed, copy)
+            self._scratch = Scratch(Path(tempfile.gettempdir()), "suplid-unpacked-")
+            self.path = self._scratch.path / "part"
+            with self.path.open("wb") as copy, part.open("rb") as packed:
+                reader = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+                while block := reader.read(BLOCK):
+                    copy.write(block)
+                    stop_if_asked()
 
 
 def is_packed(part: Path) -> bool:

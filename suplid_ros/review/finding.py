@@ -1,0 +1,121 @@
+"""Find one recording's events."""
+
+from collections import Counter
+from pathlib import Path
+
+from suplid_ros.base.errors import BadFrame, explained
+from suplid_ros.base.text import readable_text
+from suplid_ros.base.threads import behind
+from suplid_ros.coreset.spacing import spacing_of
+from suplid_ros.detection.detector import Detector
+from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.opening import open_recording
+from suplid_ros.recordings.photos import Photos
+from suplid_ros.review.album import Album
+from suplid_ros.review.events import BEST_FRAMES, Event, Outcome, ScanSettings
+from suplid_ros.review.looks import EXAMPLES, LOOKS, Look, packed
+from suplid_ros.review.summary import FrameCounts
+from suplid_ros.settings.commands import FrameRange
+from suplid_ros.stream.cuts import is_sequence
+from suplid_ros.stream.monitor import Monitor
+from suplid_ros.stream.observation import Observation
+from suplid_ros.stream.recorded import observe
+from suplid_ros.stream.tracking import LONGEST_GAP
+
+# A track goes to the nearest box, which may be another thing. It is, beyond this many spacings.
+ANOTHER_THING = 2.0
+
+
+class EventLog:
+    def __init__(self, counts: FrameCounts, detector: Detector) -> None:
+        self._counts, self._threshold = counts, detector.settings.threshold
+        self._fingerprint, self._spacing = detector.model.fingerprint, spacing_of(detector.coreset)
+        self._events: dict[int, Event] = {}
+        self._looks: dict[int, Look] = {}
+        self._by_track: dict[int, int] = {}
+        self._album = Album()
+        # A scene is a run of frames that follow each other. An unrelated photo is one of its own.
+        self._scene, self._time = 0, 0
+        self._scene_lengths: Counter[int] = Counter()
+        self._scenes: dict[int, int] = {}  # By event.
+
+    def add(self, frame: Frame, outcome: Observation | BadFrame) -> None:
+        self._counts.add(frame, outcome)
+        if isinstance(outcome, BadFrame):
+            return
+        is_photo = isinstance(self._counts.recording, Photos)
+        self._scene += is_photo and outcome.time - self._time > LONGEST_GAP
+        self._time = outcome.time
+        self._scene_lengths[self._scene] += 1
+        result, regions, at_best = outcome.result, {}, []
+        for sighting in outcome.sightings:
+            event = self._event_of(sighting.id, Look.of(result, sighting.region), frame)
+            regions[event.id] = sighting.region
+            if event.extend(frame, sighting):
+                event.size = list(result.size[::-1])
+                at_best.append(event.id)
+        for id in at_best:
+            self._album.add_best(id, frame, result, regions)
+        self._album.add_context(frame, result, self._scene, is_eventful=bool(regions))
+
+    def outcome(self, name: str, failure: str) -> Outcome:
+        # After a failure, the newest event may lack its pictures.
+        events = [event for event in self._events.values() if event.size]
+        for event in events:
+            is_alone = self._scene_lengths[self._scenes[event.id]] == 1
+            event.is_still = is_alone and isinstance(self._counts.recording, Photos)
+        looks = {event.id: self._looks[event.id].thinned(self._spacing) for event in events}
+        return Outcome(
+            name,
+            self._counts.scored,
+            events,
+            [readable_text(problem) for problem in [*self._counts.problems, failure] if problem],
+            complete=not (self._counts.unscored or failure),
+            finished=not failure,
+            fingerprint=self._fingerprint,
+            spacing=self._spacing,
+            files=self._album.finish(events, self._scenes) | {LOOKS: packed(looks)}
+            if events
+            else {},
+        )
+
+    def _event_of(self, track: int, look: Look, frame: Frame) -> Event:
+        id = self._by_track.get(track)
+        if id is None or 1 - look.kind @ self._looks[id].kind > ANOTHER_THING * self._spacing:
+            id = self._by_track[track] = len(self._events) + 1
+            self._events[id] = Event(id, frame.seconds, [self._threshold] * BEST_FRAMES)
+            self._scenes[id] = self._scene
+        else:
+            look = self._looks[id].joined(look)
+        is_large = len(look.examples) > 2 * EXAMPLES
+        self._looks[id] = look.thinned(self._spacing) if is_large else look
+        return self._events[id]
+
+
+def find_events(path: Path, name: str, detector: Detector, settings: ScanSettings) -> Outcome:
+    """Whatever the recording does, this returns: the outcome says what went wrong."""
+    counts = None
+    try:
+        counts = FrameCounts(_opened(path, settings.frame_range))
+        log = EventLog(counts, detector)
+        with behind(log.add) as add:
+            for frame, outcome in observe(counts.recording, Monitor(detector, settings.stream)):
+                add(frame, outcome)
+        counts.require_a_frame()
+    except Exception as error:
+        if not (counts and counts.scored):
+            return Outcome(name, problems=[readable_text(explained(error))])
+        return log.outcome(name, f"It could not be read to its end. {explained(error)}")
+    return log.outcome(name, "")
+
+
+def _opened(path: Path, frame_range: FrameRange) -> Recording:
+    recording = open_recording(path, frame_range)
+    # A stride passes over frames that show what their neighbours do. Unrelated stills do not.
+    if (
+        isinstance(recording, Photos)
+        and frame_range.stride > 1
+        and not is_sequence(recording.files)
+    ):
+        return open_recording(path, frame_range.changed(stride=1))
+    return recording

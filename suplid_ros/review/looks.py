@@ -1,0 +1,67 @@
+"""What events look like to the model: to group them by, and to teach from."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from suplid_ros.coreset.spacing import spread
+from suplid_ros.detection.result import Result
+from suplid_ros.images.pixels import Pixels
+from suplid_ros.regions.components import Region
+
+LOOKS = "looks.npz"
+EXAMPLES = 64  # Kept of one event.
+ALIKE = 0.25  # In the coreset's spacing: one example stands for another.
+
+
+@dataclass(frozen=True)
+class Look:
+    total: Pixels  # The sum of the unit mean embeddings of its sightings.
+    examples: Pixels  # Embeddings of its superpixels.
+
+    @staticmethod
+    def of(result: Result, region: Region) -> "Look":
+        cover = result.patches.under(region.box, region.pixels, result.score)
+        embeddings = result.patches.embeddings[cover.ids]
+        # A mask is a little fat. Its strangest superpixels are the thing itself.
+        weights = cover.pixels * (cover.means - min(cover.means.min(), 0) + 1e-3) ** 2
+        return Look(unit(weights @ embeddings), embeddings[np.argsort(-weights)].astype("f2"))
+
+    @property
+    def kind(self) -> Pixels:
+        return unit(self.total)
+
+    def joined(self, other: "Look") -> "Look":
+        return Look(self.total + other.total, np.concatenate([self.examples, other.examples]))
+
+    def thinned(self, spacing: float) -> "Look":
+        return Look(self.total, self.examples[spread(self.examples, EXAMPLES, ALIKE * spacing)])
+
+
+def unit(vectors: Pixels) -> Pixels:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
+
+
+def packed(looks: dict[int, Look]) -> bytes:
+    """The file for a recording's events, which must be in the order of their ids."""
+    file = io.BytesIO()
+    np.savez(
+        file,
+        kinds=np.array([look.kind for look in looks.values()], np.float16),
+        examples=np.concatenate([look.examples for look in looks.values()]),
+        owners=np.repeat(list(looks), [len(look.examples) for look in looks.values()]),
+    )
+    return file.getvalue()
+
+
+def read_kinds(folder: Path) -> Pixels:
+    with np.load(folder / LOOKS) as file:
+        return np.asarray(file["kinds"])
+
+
+def read_examples(folder: Path, ids: list[int]) -> Pixels:
+    with np.load(folder / LOOKS) as file:
+        return np.asarray(file["examples"][np.isin(file["owners"], ids)])
