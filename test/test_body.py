@@ -100,6 +100,15 @@ def test_what_drives_off_at_a_stop_is_unlearnt():
     assert not show(body, [9] * 15).any()
 
 
+def test_a_model_that_wavers_at_a_stop_does_not_wear_the_body_away():
+    body = OwnBody(SIZE)
+    show(body, range(10), mirror=BONNET)
+    for _ in range(40):
+        show(body, [9] * 2)
+        mask = show(body, [9] * 3, mirror=BONNET)
+    assert is_just(mask, BONNET)
+
+
 @given(st.integers(0, 999))
 def test_the_line_is_the_best_of_all_lines(seed):
     gains = np.random.default_rng(seed).normal(size=(3, 5))
@@ -108,5 +117,4 @@ def test_the_line_is_the_best_of_all_lines(seed):
         for line in itertools.product(range(3), repeat=5)
         if np.abs(np.diff(line)).max() <= 1
     }
-    line, gain = _best_line(gains)
-    assert gain == pytest.approx(max(totals.values())) == totals[tuple(line)]
+    assert totals[tuple(_best_line(gains))] == pytest.approx(max(totals.values()))

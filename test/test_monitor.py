@@ -56,7 +56,7 @@ def test_frames_too_far_apart_to_confirm_each_other_do_not_hide_everything():
 @pytest.fixture
 def seen(detector):
     """Shows the horse to one Monitor, and gives the ids that it reports."""
-    monitor = Monitor(detector, StreamSettings(frozen_after=0))
+    monitor = Monitor(Detector(**QUICK), StreamSettings(frozen_after=0))
 
     def show(stamp, received=None):
         observation = monitor.update(horse()[0], round(stamp * SECOND), CameraGeometry(), received)

@@ -51,6 +51,7 @@ def test_a_region_whose_foot_is_behind_the_bonnet_is_on_the_road_but_a_reflectio
         return is_on_road(box, Surroundings(road, flagged, bonnet))
 
     assert judged(Box(90, 130, 20, 40))
+    assert judged(Box(90, 130, 20, 45))  # A mask is a little fat.
     assert not judged(Box(90, 175, 20, 12))
 
 

@@ -8,12 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from suplid_ros.cli.main import run
 from suplid_ros.recordings.frames import Frame
 from suplid_ros.recordings.videos import Video
 from suplid_ros.regions.components import Box, Region
@@ -138,6 +140,12 @@ def test_unrelated_stills_are_separate_events_whatever_the_stride(suplid, tmp_pa
     assert sorted(event["frame"] for event in stills) == ["a", "b", "caf\\xe9"]
     assert all(event["strength"] == event["score"] for event in stills)
     assert [event["frames"] for event in events if event not in stills] == [2]
+
+    real = {stills[0]["crop"].split("/")[1]: [int(Path(e["crop"]).stem[4:]) for e in stills]}
+    marks = {"kind": "suplid marks", "version": 1, "scan": "", "normal": {}, "real": real}
+    (tmp_path / "out/marks.json").write_text(json.dumps(marks))
+    assert run(["export", str(tmp_path / "out/marks.json"), "-o", str(tmp_path / "finds")]) == 0
+    assert len(list(tmp_path.glob("finds/images/default/*.jpg"))) == 3
 
 
 def test_an_events_picture_is_from_a_frame_in_which_it_was_on_the_road():

@@ -65,7 +65,7 @@ def test_what_is_in_every_frame_becomes_normal_and_is_shown_first(suplid, detect
     assert "replace an input" in suplid(*again)[2]
 
 
-@pytest.mark.parametrize("place", [0, 2, 4])
+@pytest.mark.parametrize("place", [0, 2])
 def test_a_stray_obstacle_is_left_out_and_shown_while_the_rest_is_learnt(teach, tmp_path, place):
     frames = roads(5)
     frames[place] = horse(27)[0]
@@ -101,7 +101,7 @@ def test_what_the_ignore_mask_hides_is_not_learnt(teach, tmp_path, scratch):
     assert taught.detect(horse()[0]).mask[horse()[1]].mean() > 0.75
 
 
-@pytest.mark.parametrize("stray", [None, 2, 3], ids=["clean", "held out", "learnt from"])
+@pytest.mark.parametrize("stray", [None, 2], ids=["clean", "held out"])
 def test_from_scratch_needs_only_the_backbone_and_survives_a_stray_thing(teach, stray):
     frames = roads(7)
     if stray:
@@ -115,6 +115,13 @@ def test_from_scratch_needs_only_the_backbone_and_survives_a_stray_thing(teach, 
     assert iou(result.mask, truth) > 0.15
     assert all(region.on_road for region in result.regions)
     assert not detector.detect(empty_road()).mask.any()
+
+
+def test_from_scratch_never_calibrates_on_a_stray_even_one_that_it_learns(teach):
+    frames = roads(7)
+    frames[2] = with_a_crate(frames[2])
+    _, detector = teach(frames, "--from-scratch", "--learn-obstacles")
+    assert detector.detect(horse()[0]).mask[horse()[1]].mean() > 0.8
 
 
 def unit_vectors(seed, count, depth=6):

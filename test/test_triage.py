@@ -19,7 +19,7 @@ from suplid_ros.cli.main import run
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.regions.runs import mask_of, runs_of
 from suplid_ros.review.grouping import _leaders, group
-from suplid_ros.review.looks import unit
+from suplid_ros.review.looks import LOOKS, Look, packed, read_examples, unit
 
 from making import QUICK, QUICK_FLAGS, camera, horse, with_a_crate, write_bag
 
@@ -171,6 +171,18 @@ def test_the_page_filters_marks_remembers_and_saves(page, scanned, tmp_path):
     ]:
         choose()
         assert cards.count() == count
+
+
+def test_part_of_a_neighbour_that_shared_a_region_is_not_learnt(tmp_path):
+    cone, bin = np.eye(2, dtype=np.float32)
+    looks = {
+        1: Look(cone, np.array([cone, bin])),
+        2: Look(bin, bin[None]),
+        3: Look(cone, cone[None]),
+    }
+    (tmp_path / LOOKS).write_bytes(packed(looks))
+    assert read_examples(tmp_path, [1], spacing=0.16).tolist() == [[1, 0]]
+    assert len(read_examples(tmp_path, [1, 2], spacing=0.16)) == 3
 
 
 @given(st.binary(min_size=1, max_size=12).filter(lambda name: 0 not in name))

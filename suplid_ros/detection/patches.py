@@ -1,5 +1,6 @@
 """The superpixels behind a result, for telling what kind of thing a region is."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Cover(NamedTuple):
 
     ids: Pixels
     pixels: Pixels  # How many of the area's pixels each one holds.
+    shares: Pixels  # And what share of its own pixels that is.
     means: Pixels  # Of some plane, over those pixels.
     places: Pixels  # The mean (x, y) of those pixels.
 
@@ -58,7 +60,18 @@ class Patches:
             sums += [np.bincount(owners, column[inside], sums.shape[1]) for column in columns]
         ids = sums[0].nonzero()[0]
         counts, means = sums[0, ids], sums[1:, ids] / sums[0, ids]
-        return Cover(ids, counts * step**2, means[0], means[1:].T)
+        return Cover(
+            ids, counts * step**2, counts * step**2 / self._areas[ids], means[0], means[1:].T
+        )
+
+    @cached_property
+    def _areas(self) -> Pixels:
+        """Each superpixel's, in the frame's pixels."""
+        areas = np.zeros(len(self.embeddings))
+        for window, labels, first in self._passes:
+            counts = np.bincount(first + labels.ravel(), minlength=len(areas))
+            areas += counts * (window.width * window.height / labels.size)
+        return areas
 
     def everywhere(self, plane: Pixels) -> Cover:
         return self.under(Box(0, 0, *self._size[::-1]), np.broadcast_to(True, self._size), plane)

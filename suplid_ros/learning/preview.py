@@ -26,7 +26,11 @@ def contact_sheet(frames: Sequence[Spots]) -> bytes | None:
         x, y = spots.places[best].astype(int).tolist()
         tiles.append(_tile(spots.rgb, x, y, f"{spots.scores[best]:.1f} in {spots.name}"))
         shown = spots.embeddings[best].astype(np.float32)
-        frames = [other.where(other.embeddings @ shown <= SAME_THING) for other in frames]
+        in_view = np.abs(spots.places - (x, y)).max(1) < min(spots.rgb.shape[:2]) / 2
+        frames = [
+            other.where((other.embeddings @ shown <= SAME_THING) & (other is not spots or ~in_view))
+            for other in frames
+        ]
     if not tiles:
         return None
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % COLUMNS)

@@ -51,16 +51,18 @@ def from_scratch(
     ]
     seen = _scored_by_rarity(seen)
     usual = np.median([spots.scores.max(initial=0) for spots in seen])
-    limit = np.inf if learn_obstacles else max(STRAY * usual, usual + LEAST_STRAY)
-    # A stray thing would be learnt from one frame, and from a held-out one would dull every score.
-    kept = [spots.where(spots.scores <= limit) for spots in seen]
+    limit = max(STRAY * usual, usual + LEAST_STRAY)
+    ordinary = [spots.where(spots.scores <= limit) for spots in seen]
+    strays = [spots.where(spots.scores > limit) for spots in seen]
 
     generator = torch.Generator().manual_seed(recipe.seed)
     pool, held_out = Reservoir(4 * CLASS_POOL, generator), Reservoir(CALIBRATION_SAMPLE, generator)
-    for index, spots in enumerate(kept):
-        is_held = index % HOLD_OUT_EVERY == min(HOLD_OUT_EVERY, len(kept)) // 2
-        confidences = torch.zeros(len(spots.scores), len(CONFIDENCES))  # The backbone has none.
-        (held_out if is_held else pool).add(torch.from_numpy(spots.embeddings), confidences)
+    for index, spots in enumerate(ordinary):
+        is_held = index % HOLD_OUT_EVERY == min(HOLD_OUT_EVERY, len(ordinary)) // 2
+        _add(held_out if is_held else pool, spots)
+    # Even when they are wanted, strays are never calibrated on. One would dull every score.
+    for spots in strays if learn_obstacles else ():
+        _add(pool, spots)
     embeddings, confidences = pool.columns()
     centres = cluster_centres(embeddings, min(CLUSTERS, len(embeddings)), recipe.seed)
     clusters = (embeddings.float() @ centres.T).argmax(1)
@@ -70,7 +72,12 @@ def from_scratch(
     selection = "diverse" if recipe.selection == "auto" else recipe.selection
     gathered = Gathered(classes, held_out, embedder.model, provenance)
     coreset = gathered.select(selection, embedder.settings, recipe.seed)
-    return Lesson(coreset, kept, [spots.where(spots.scores > limit) for spots in seen])
+    return Lesson(coreset, seen, []) if learn_obstacles else Lesson(coreset, ordinary, strays)
+
+
+def _add(reservoir: Reservoir, spots: Spots) -> None:
+    confidences = torch.zeros(len(spots.scores), len(CONFIDENCES))  # The backbone has none.
+    reservoir.add(torch.from_numpy(spots.embeddings), confidences)
 
 
 @torch.no_grad()

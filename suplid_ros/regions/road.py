@@ -32,15 +32,16 @@ def is_on_road(box: Box, surroundings: Surroundings) -> bool:
         visible = ~hidden[rows, columns]
         return bool(road[rows, columns][visible].mean() >= ROAD_SHARE) if visible.any() else None
 
-    level = slice(max(bottom - reach // 2, 0), bottom + reach // 2)
     under = is_road(slice(bottom, bottom + reach), slice(left, right))
-    below = movable[bottom + reach // 2 :, left:right]
-    if under is False and below.size and below.mean() > BONNET_SHARE:
-        under = None  # Its foot is behind the bonnet, which a standing vehicle has not yet learnt.
-    beside = [
-        is_road(level, slice(max(left - reach, 0), left)),
-        is_road(level, slice(right, right + reach)),
-    ]
+    levels = [slice(max(bottom - reach // 2, 0), bottom + reach // 2)]
+    below = slice(bottom + reach // 2, None), slice(left, right)
+    covered = movable[below] | hidden[below]
+    if under is None or (covered.size and covered.mean() > BONNET_SHARE):
+        # Its foot may be behind the bonnet, learnt or not, and then only bonnet is level with it.
+        under = None
+        levels.append(slice(max(bottom - 2 * reach, box.y), bottom))
+    sides = slice(max(left - reach, 0), left), slice(right, right + reach)
+    beside = [is_road(level, side) for level in levels for side in sides]
     # What cannot be seen counts as road: something that fills the view is in the way.
     return under is not False and (True in beside or False not in beside)
 

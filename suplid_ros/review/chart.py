@@ -1,5 +1,6 @@
 """The report's timeline of scores, as coordinates for an SVG."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from suplid_ros.review.summary import Summary
 
 CHART_WIDTH, CHART_HEIGHT = 1000, 180
+MARK_SIZE = 19
 
 
 class Bar(NamedTuple):
@@ -21,7 +23,8 @@ class Label(NamedTuple):
     value: float
 
 
-class Point(NamedTuple):
+class Mark(NamedTuple):
+    number: int
     x: float
     y: float
 
@@ -34,7 +37,7 @@ class Chart:
     threshold: float
     levels: list[Label]  # Scores, up the side.
     ticks: list[Label]  # Seconds, along the bottom.
-    marks: list[Point]  # The moments that have pictures.
+    marks: list[Mark]  # The moments that have pictures.
 
 
 def score_chart(summary: Summary, threshold: float) -> Chart:
@@ -64,8 +67,17 @@ def score_chart(summary: Summary, threshold: float) -> Chart:
         threshold=y(threshold),
         levels=[Label(y(level), level) for level in range(0, int(top) + 1, 1 + int(top) // 6)],
         ticks=[Label(share * CHART_WIDTH, start + share * span) for share in np.linspace(0, 1, 6)],
-        marks=[
-            Point((moment.seconds - start) / span * CHART_WIDTH + width / 2, y(moment.score))
-            for moment in summary.moments
-        ],
+        marks=_apart(
+            Mark(number, (moment.seconds - start) / span * CHART_WIDTH + width / 2, y(moment.score))
+            for number, moment in enumerate(summary.moments, 1)
+        ),
     )
+
+
+def _apart(marks: Iterable[Mark]) -> list[Mark]:
+    """Less those that would be written over an earlier one."""
+    kept: list[Mark] = []
+    for mark in marks:
+        if all(max(abs(mark.x - other.x), abs(mark.y - other.y)) > MARK_SIZE for other in kept):
+            kept.append(mark)
+    return kept

@@ -81,7 +81,7 @@ def _best_frames(part: Marked) -> Iterator[Upright]:
     ids, settings = set(part.ids), part.scan.settings
     peaks = {event.index: event.peak for event in part.outcome.events if event.id in ids}
     frame_range = settings.frame_range.changed(
-        start=min(peaks.values()), end=max(peaks.values()) + 1
+        start=min(peaks.values()), end=max(peaks.values()) + 1, stride=1
     )
     for upright in upright_frames(
         open_recording(path, frame_range), settings.stream.changed(frozen_after=0.0), set(peaks)

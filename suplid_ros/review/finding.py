@@ -13,7 +13,7 @@ from suplid_ros.recordings.opening import open_recording
 from suplid_ros.recordings.photos import Photos
 from suplid_ros.review.album import Album
 from suplid_ros.review.events import BEST_FRAMES, Event, Outcome, ScanSettings
-from suplid_ros.review.looks import EXAMPLES, LOOKS, Look, packed
+from suplid_ros.review.looks import ANOTHER_THING, EXAMPLES, LOOKS, Look, packed
 from suplid_ros.review.summary import FrameCounts
 from suplid_ros.settings.commands import FrameRange
 from suplid_ros.stream.cuts import is_sequence
@@ -21,9 +21,6 @@ from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.observation import Observation
 from suplid_ros.stream.recorded import observe
 from suplid_ros.stream.tracking import LONGEST_GAP
-
-# A track goes to the nearest box, which may be another thing. It is, beyond this many spacings.
-ANOTHER_THING = 2.0
 
 
 class EventLog:
@@ -81,6 +78,7 @@ class EventLog:
 
     def _event_of(self, track: int, look: Look, frame: Frame) -> Event:
         id = self._by_track.get(track)
+        # A track goes to the nearest box, which may be another thing.
         if id is None or 1 - look.kind @ self._looks[id].kind > ANOTHER_THING * self._spacing:
             id = self._by_track[track] = len(self._events) + 1
             self._events[id] = Event(id, frame.seconds, [self._threshold] * BEST_FRAMES)

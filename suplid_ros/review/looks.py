@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from suplid_ros.coreset.spacing import spread
+from suplid_ros.coreset.spacing import nearest_distances, spread
 from suplid_ros.detection.result import Result
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.regions.components import Region
 
 LOOKS = "looks.npz"
 EXAMPLES = 64  # Kept of one event.
-ALIKE = 0.25  # In the coreset's spacing: one example stands for another.
+INSIDE = 0.5  # The share of an example that lies in the region, if any has as much.
+# In the coreset's spacing: one example stands for another, and two looks are of different things.
+ALIKE, ANOTHER_THING = 0.25, 2.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class Look:
         embeddings = result.patches.embeddings[cover.ids]
         # A mask is a little fat. Its strangest superpixels are the thing itself.
         weights = cover.pixels * (cover.means - min(cover.means.min(), 0) + 1e-3) ** 2
-        return Look(unit(weights @ embeddings), embeddings[np.argsort(-weights)].astype("f2"))
+        order = np.argsort(-weights)
+        # One that the region only grazes shows the road, and would calm the rim of anything else.
+        inner = order[cover.shares[order] >= INSIDE * min(cover.shares.max(), 1)]
+        return Look(unit(weights @ embeddings), embeddings[inner].astype(np.float16))
 
     @property
     def kind(self) -> Pixels:
@@ -62,6 +67,15 @@ def read_kinds(folder: Path) -> Pixels:
         return np.asarray(file["kinds"])
 
 
-def read_examples(folder: Path, ids: list[int]) -> Pixels:
+def read_examples(folder: Path, ids: list[int], spacing: float) -> Pixels:
+    """Those events' examples, less any that are more like another kind of thing in the recording.
+
+    A cone that stands before a bin shares one region with it.
+    """
     with np.load(folder / LOOKS) as file:
-        return np.asarray(file["examples"][np.isin(file["owners"], ids)])
+        kinds, owners = file["kinds"], file["owners"]
+        examples = file["examples"][np.isin(owners, ids)]
+    own = kinds[np.isin(np.unique(owners), ids)]
+    others = kinds[nearest_distances(kinds, own) > ANOTHER_THING * spacing]
+    is_own = nearest_distances(examples, own) <= nearest_distances(examples, others)
+    return np.asarray(examples[is_own])

@@ -72,7 +72,7 @@ class Marks:
                     f"The scan in {scan.output} used another model than {coreset.model}. "
                     "Leave out --model and --coreset-file, or scan again with this one."
                 )
-            parts.append(read_examples(scan.folder(key), ids))
+            parts.append(read_examples(scan.folder(key), ids, outcome.spacing))
         return np.concatenate(parts)
 
 

@@ -28,6 +28,7 @@ class OwnBody:
         self._sampled_at = self._samples = self._driven = 0
         self._edges: Pixels = np.zeros(())  # The means of _edge_planes.
         self._shares: Pixels = np.zeros(())  # Of the time: free, a thing, and suspect.
+        self._free_for: Pixels = np.zeros((), int)  # For how many samples on end.
 
     def is_due(self, time: int) -> bool:
         return self._sketch is None or time - self._sampled_at >= PERIOD
@@ -36,13 +37,14 @@ class OwnBody:
         """Both are upright. A standing vehicle only ever unlearns."""
         before, self._sketch, self._sampled_at = self._sketch, sketch, time
         shares = np.array([layout.free, layout.movable | layout.suspect, layout.suspect], "f4")
+        self._free_for = (self._free_for + 1) * layout.free
         if before is not None and is_driving(before, sketch, layout):
             self._driven += 1
             weight = 1 / min(self._driven, MEMORY)
             self._edges = self._edges + weight * (_edge_planes(sketch) - self._edges)
             self._shares = self._shares + weight * (shares - self._shares)
         elif self.mask is not None:  # What was taken for the body may drive off at the lights.
-            self._shares[1:] -= np.maximum(self._shares[1:] - shares[1:], 0) * layout.free / FEWEST
+            self._shares[1:, self._free_for >= FEWEST] = 0
         else:
             return
         self._samples += 1

@@ -19,8 +19,8 @@ FIXED = 0.6  # An edge of this steadiness is worth following.
 OWN_SHARE = 0.7  # Of what lies under the line, this much must often be a vehicle or suspect.
 SPILL = 8  # How far the model's classes and scores spill past a thing's true edge.
 CLIMB = 0.25  # What each step up or down costs the line, against at most 1 - FIXED gained.
-KEPT = 0.08  # What it gains at least, for staying where it was.
-LEAST_GAIN = 0.02  # For each column of the frame. A line that gains less is chance.
+KEPT, RIM = 0.08, 0.2  # What it gains at least where it was, and on the model's outline.
+LEAST_GAIN = 0.02  # For each column of the frame. Less, from fixed edges, is chance.
 FIXED_SHARE = 0.4  # Of a fitting's edges, so many must be fixed.
 MARGIN = 2
 
@@ -51,24 +51,26 @@ def bonnet_line(history: History, earlier: Pixels | None) -> Pixels:
     # Upside down from here on, so that a row's number is its height above the frame's bottom.
     steadiness, thing = history.steadiness[::-1][:band], history.thing[::-1]
     above = thing[np.minimum(np.arange(band) + SPILL, height - 1)]
-    gains = steadiness - FIXED
-    # Where the edge is too faint to see, the line may follow the model's own outline for free.
-    rim = (thing[:band] > OFTEN) & (
-        thing[np.minimum(np.arange(band) + MARGIN, height - 1)] < MOSTLY
-    )
-    gains[rim] = np.maximum(gains[rim], 0)
-    gains = np.where(above < MOSTLY, gains, np.minimum(gains, 0) / 4 - 0.01)
+    edges = steadiness - FIXED
+    edges = np.where(above < MOSTLY, edges, np.minimum(edges, 0) / 4 - 0.01)
+    # Where the edge is too faint to see, the line follows the model's own outline.
+    just_above = history.free[::-1][np.minimum(np.arange(band) + MARGIN, height - 1)]
+    is_rim = (thing[:band] > 0.5) & (just_above > 0.5)
+    gains = np.where(is_rim, np.maximum(edges, RIM), edges)
     if earlier is not None:  # A bonnet's edge fades for a while where it mirrors the road's grey.
         known = earlier, np.arange(width)
         gains[known] = np.maximum(gains[known], KEPT)
     own = np.cumsum(thing[:band] > OFTEN, 0)
     gains[own < OWN_SHARE * np.arange(band)[:, None]] = -np.inf
     gains[0] = 0
-    heights, gain = _best_line(gains)
-    return heights if gain >= LEAST_GAIN * width else np.zeros_like(heights)
+    heights = _best_line(gains)
+    # The model's outline is not evidence enough to start from.
+    evidence = edges[heights, np.arange(width)].clip(min=0)[heights > 0].sum()
+    is_known = earlier is not None and earlier.any()
+    return heights if is_known or evidence >= LEAST_GAIN * width else np.zeros_like(heights)
 
 
-def _best_line(gains: Pixels) -> tuple[Pixels, float]:
+def _best_line(gains: Pixels) -> Pixels:
     """A row for each column, each within one of the last, with the highest sum of gains."""
     rows, columns = gains.shape
     totals = np.full((columns, rows + 2), -np.inf)  # Padded, so that every row has neighbours.
@@ -81,7 +83,7 @@ def _best_line(gains: Pixels) -> tuple[Pixels, float]:
     for last in totals[-2::-1]:
         down, level, up = last[line[-1] - 1 : line[-1] + 2]
         line.append(line[-1] + (0 if level >= max(down, up) - CLIMB else 1 if up > down else -1))
-    return np.array(line[::-1]) - 1, float(totals[-1].max())
+    return np.array(line[::-1]) - 1
 
 
 def _fittings(history: History, bonnet: Mask) -> Mask:
