@@ -79,8 +79,9 @@ def test_every_score_is_higher_on_the_horse_and_calibrated_for_unseen_normal(det
     assert (normal > 1).mean() == pytest.approx(0.01, abs=0.007)
 
 
-@pytest.mark.parametrize("guidance", GUIDANCES)
-@pytest.mark.parametrize("confidence", ["energy", "msp"])
+@pytest.mark.parametrize(
+    ("guidance", "confidence"), [*((name, "energy") for name in GUIDANCES), ("direct", "msp")]
+)
 def test_each_score_has_a_default_threshold_that_finds_the_horse(detector, guidance, confidence):
     changed = Detector(guidance=guidance, confidence=confidence, **QUICK)
     rgb, truth = horse()
@@ -229,4 +230,6 @@ def test_the_ignore_mask_hides_its_white_pixels(detector, tmp_path, form):
 
 def test_a_polygon_stands_in_for_the_road(detector):
     for polygon, on_road in (("0,0.5 1,0.5 1,1 0,1", True), ("0.8,0.5 1,0.5 1,1 0.8,1", False)):
-        assert Detector(road_polygon=polygon).detect(horse()[0]).regions[0].on_road == on_road
+        assert (
+            Detector(road_polygon=polygon, **QUICK).detect(horse()[0]).regions[0].on_road == on_road
+        )

@@ -74,6 +74,7 @@ def test_arrival_measures_time_where_the_stamp_stands_still(seen):
 
 
 def test_only_what_is_on_the_road_is_placed_and_settings_change_between_frames(detector):
+    detector = Detector(**QUICK)
     monitor = Monitor(detector, StreamSettings())
     rgb, geometry = horse()[0], CameraGeometry(Calibration.from_message(camera_info()))
     blind = monitor.update(rgb, START, geometry)

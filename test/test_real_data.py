@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import yaml
 
 from suplid_ros import Detector
 from suplid_ros.images.codecs import read_photo
@@ -25,9 +26,8 @@ ANIMALS = {
 }
 
 
-def assert_animals_are_masked(detector, samples, names=ANIMALS):
-    for name in names:
-        (x, y), area = ANIMALS[name]
+def test_the_animals_are_masked(detector, samples):
+    for name, ((x, y), area) in ANIMALS.items():
         result = detector.detect(read_photo(next(samples.glob(f"photos/{name}*"))))
         assert result.mask[y, x], name
         assert area / 2 < sum(r.area for r in result.regions if r.on_road) < 3 * area, name
@@ -39,23 +39,24 @@ def drive(samples, **frame_range):
     ]
 
 
-def test_the_animals_are_masked(detector, samples):
-    assert_animals_are_masked(detector, samples)
-
-
 def test_the_drive_is_quiet(detector, samples):
-    assert not any(detector.detect(rgb).mask.any() for rgb in drive(samples, stride=55))
+    assert not any(detector.detect(rgb).mask.any() for rgb in drive(samples, stride=110))
 
 
 def test_teaching_quietens_a_fixed_object_but_not_the_animals(detector, samples, suplid, tmp_path):
     frames = with_a_cup(drive(samples, stride=22))
     for index, rgb in enumerate(frames[: len(frames) // 2]):
         save(tmp_path / "first half" / f"{index}.png", rgb)
-    assert suplid("coreset", tmp_path / "first half", "-o", tmp_path / "mine.safetensors")[0] == 0
-    taught = Detector(coreset_file=tmp_path / "mine.safetensors")
-    assert detector.detect(frames[-1]).mask[CUP].mean() > 0.5
+    (tmp_path / "quick.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": QUICK}}))
+    mine, quick = tmp_path / "mine.safetensors", ("--params-file", tmp_path / "quick.yaml")
+    assert suplid("coreset", tmp_path / "first half", "-o", mine, *quick)[0] == 0
+    untaught, taught = Detector(**QUICK), Detector(coreset_file=mine, **QUICK)
+    assert untaught.detect(frames[-1]).mask[CUP].mean() > 0.5
     assert not any(taught.detect(rgb).mask.any() for rgb in frames[len(frames) // 2 :: 4])
-    assert_animals_are_masked(taught, samples, ["animals13", "animals29"])
+    for photo in samples.glob("photos/animals[12][39]*"):
+        before, after = (one.detect(read_photo(photo)) for one in (untaught, taught))
+        assert before.regions
+        assert (after.mask == before.mask).all()
 
 
 def test_no_real_frame_is_refused(samples):

@@ -23,6 +23,7 @@ from suplid_ros.recordings.opening import open_recording
 from suplid_ros.review.summary import MOMENTS, Finding, Moment, _worth_keeping
 
 from making import (
+    QUICK,
     QUICK_FLAGS,
     ROS1,
     ROS2,
@@ -58,14 +59,14 @@ def test_a_bag_gives_the_apis_masks_and_a_bag_of_the_nodes_topics(suplid, detect
     messages[3][2].data = messages[3][2].data[:30]
     out = tmp_path / "out"
     status, printed, errors = suplid(
-        "run", write_bag(tmp_path / "bag", messages), "-o", out, "--mcap"
+        "run", write_bag(tmp_path / "bag", messages), "-o", out, *QUICK_FLAGS, "--mcap"
     )
     assert status == 1  # One frame could not be scored.
     assert "2 of 3 frames" in printed
     assert "cut short" in errors
 
     clear, first, second, bad = lines_of(out)
-    masks = [255 * detector.detect(rgb).mask for rgb in frames]
+    masks = [255 * Detector(**QUICK).detect(rgb).mask for rgb in frames]
     assert np.array_equal(
         [read_photo(out / line["mask"])[..., 0] for line in (clear, first, second)], masks
     )
@@ -274,7 +275,7 @@ def test_flags_give_the_pose_and_a_missing_piece_is_named(suplid, tmp_path, capl
     def range_in(name, messages, *flags):
         caplog.clear()
         bag = write_bag(tmp_path / name, camera([horse()[0]]) + messages)
-        assert suplid("run", bag, "-o", tmp_path / f"{name} out", *flags)[0] == 0
+        assert suplid("run", bag, "-o", tmp_path / f"{name} out", *flags, *QUICK_FLAGS)[0] == 0
         return lines_of(tmp_path / f"{name} out")[0]["regions"][0]["range"]
 
     info = [("/cam/camera_info", START, camera_info())]

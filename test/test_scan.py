@@ -148,6 +148,17 @@ def test_unrelated_stills_are_separate_events_whatever_the_stride(suplid, tmp_pa
     assert len(list(tmp_path.glob("finds/images/default/*.jpg"))) == 3
 
 
+def test_copies_linked_files_and_per_pixel_scores_are_scanned_too(tmp_path):
+    for name, rgb in zip("abc", (horse()[0][:, ::-1], horse()[0], horse()[0]), strict=True):
+        save(tmp_path / "in" / f"{name}.png", rgb)
+    blob = write_video(tmp_path / "a.mp4", [horse(28)[0], horse(29)[0]]).rename(tmp_path / "blob")
+    (tmp_path / "in" / "linked.mp4").symlink_to(blob)
+    flags = "--guidance=none", "--superpixels=none", *QUICK_FLAGS
+    assert run(["scan", str(tmp_path / "in"), "-o", str(tmp_path / "out"), *flags]) == 0
+    linked = [e for e in events_of(tmp_path / "out") if e["recording"] == "linked.mp4"]
+    assert max(event["frames"] for event in linked) == 2
+
+
 def test_an_events_picture_is_from_a_frame_in_which_it_was_on_the_road():
     event = Event(1, 0.0, [0.0] * 3)
     for index, (score, on_road) in enumerate([(3.0, False), (2.0, True), (4.0, False)]):

@@ -11,6 +11,8 @@ from suplid_ros.scoring.neighbours import CHUNK
 # DIFFERENT, and take no part in the LID or its calibration, so they can dull nothing else.
 SAME, DIFFERENT = 0.75, 1.6
 
+NO_EMBEDDINGS = "Per-pixel scores cannot be taught. Leave guidance or superpixels at its default."
+
 
 class Taught:
     def __init__(self, coreset: Coreset, device: torch.device) -> None:

@@ -5,13 +5,15 @@ from functools import partial
 from typing import Any, TypeVar
 
 from suplid_ros.detection.detector import Detector
-from suplid_ros.detection.result import Result
+from suplid_ros.detection.result import Mounting, Result
 from suplid_ros.images.pixels import Pixels
 
 T = TypeVar("T")
 
 
-def score_under_each(rgb: Pixels, detectors: Sequence[Detector]) -> Iterator[Result]:
+def score_under_each(
+    rgb: Pixels, detectors: Sequence[Detector], mounting: Mounting = Mounting()
+) -> Iterator[Result]:
     """The detectors must all have one model."""
     outputs: dict[Hashable, Any] = {}
 
@@ -23,7 +25,7 @@ def score_under_each(rgb: Pixels, detectors: Sequence[Detector]) -> Iterator[Res
             outputs[name, inputs] = stage()
         return outputs[name, inputs]
 
-    return (detector.detect(rgb, partial(share, detector)) for detector in detectors)
+    return (detector.detect(rgb, partial(share, detector), mounting) for detector in detectors)
 
 
 def _inputs(detector: Detector) -> dict[str, Hashable]:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.progress import Progress
 from suplid_ros.coreset.file import Coreset
 from suplid_ros.coreset.spacing import nearest_distances, spacing_of, spread
-from suplid_ros.coreset.taught import DIFFERENT
+from suplid_ros.coreset.taught import DIFFERENT, NO_EMBEDDINGS
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.result import Mounting
 from suplid_ros.images.pixels import Pixels
@@ -43,6 +44,8 @@ def extended(
     progress: Progress,
 ) -> Lesson:
     """Learns what is strange in many frames, and what alarms beside the road in a few."""
+    if base.embedder.per_pixel:
+        raise SuplidError(NO_EMBEDDINGS)
     spacing, threshold = spacing_of(base.coreset), base.settings.threshold
     wary = base.with_flagging(base.settings.changed(threshold=SUSPECT * threshold, grow=1))
     surveys = [

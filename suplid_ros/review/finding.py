@@ -13,13 +13,12 @@ from suplid_ros.recordings.opening import open_recording
 from suplid_ros.recordings.photos import Photos
 from suplid_ros.review.album import Album
 from suplid_ros.review.events import BEST_FRAMES, Event, Outcome, ScanSettings
-from suplid_ros.review.looks import ANOTHER_THING, EXAMPLES, LOOKS, Look, packed
+from suplid_ros.review.looks import EXAMPLES, LOOKS, Look, packed
 from suplid_ros.review.summary import FrameCounts
 from suplid_ros.settings.commands import FrameRange
 from suplid_ros.stream.cuts import is_sequence
-from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.observation import Observation
-from suplid_ros.stream.recorded import observe
+from suplid_ros.stream.recorded import monitor_for, observe
 from suplid_ros.stream.tracking import LONGEST_GAP
 
 
@@ -79,7 +78,7 @@ class EventLog:
     def _event_of(self, track: int, look: Look, frame: Frame) -> Event:
         id = self._by_track.get(track)
         # A track goes to the nearest box, which may be another thing.
-        if id is None or 1 - look.kind @ self._looks[id].kind > ANOTHER_THING * self._spacing:
+        if id is None or self._looks[id].is_unlike(look, self._spacing):
             id = self._by_track[track] = len(self._events) + 1
             self._events[id] = Event(id, frame.seconds, [self._threshold] * BEST_FRAMES)
             self._scenes[id] = self._scene
@@ -96,8 +95,9 @@ def find_events(path: Path, name: str, detector: Detector, settings: ScanSetting
     try:
         counts = FrameCounts(_opened(path, settings.frame_range))
         log = EventLog(counts, detector)
+        monitor = monitor_for(counts.recording, detector, settings.stream)
         with behind(log.add) as add:
-            for frame, outcome in observe(counts.recording, Monitor(detector, settings.stream)):
+            for frame, outcome in observe(counts.recording, monitor):
                 add(frame, outcome)
         counts.require_a_frame()
     except Exception as error:

@@ -38,6 +38,10 @@ class Look:
     def kind(self) -> Pixels:
         return unit(self.total)
 
+    def is_unlike(self, other: "Look", spacing: float) -> bool:
+        """Never, for per-pixel scores, which have no embeddings to tell by."""
+        return bool(self.total.size and 1 - self.kind @ other.kind > ANOTHER_THING * spacing)
+
     def joined(self, other: "Look") -> "Look":
         return Look(self.total + other.total, np.concatenate([self.examples, other.examples]))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.coreset.file import Coreset
+from suplid_ros.coreset.taught import NO_EMBEDDINGS
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.review.events import Outcome
 from suplid_ros.review.looks import read_examples
@@ -73,6 +74,8 @@ class Marks:
                     "Leave out --model and --coreset-file, or scan again with this one."
                 )
             parts.append(read_examples(scan.folder(key), ids, outcome.spacing))
+            if not parts[-1].shape[1]:
+                raise SuplidError(f"{NO_EMBEDDINGS} Then scan again.")
         return np.concatenate(parts)
 
 

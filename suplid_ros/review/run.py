@@ -18,8 +18,7 @@ from suplid_ros.review.pages import report_page
 from suplid_ros.review.summary import Summary
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.monitor import Monitor
-from suplid_ros.stream.recorded import observe
+from suplid_ros.stream.recorded import monitor_for, observe
 
 BODY = "body.png"
 RESULTS = ("masks", "overlays", "overlay.mp4", "suplid.mcap", "report.html", BODY, INDEX)
@@ -45,7 +44,7 @@ def run_recording(
     if not (output / INDEX).exists():
         refuse_foreign(results, "suplid run")
     claim(results, [recording.path, *settings.paths().values()], overwrite)
-    monitor, summary = Monitor(Detector(settings), stream), Summary(recording)
+    monitor, summary = monitor_for(recording, Detector(settings), stream), Summary(recording)
 
     with Scratch(output, PARTIAL) as draft:
         with ExitStack() as stack:

@@ -46,12 +46,13 @@ def scan_folder(
         raise SuplidError(
             f"{folder} is not a folder. Check the path, or use `suplid run` for one recording."
         )
-    paths = {_name(path, folder): path.resolve() for path in find_recordings(folder)}
+    paths = {_name(path, folder): path.absolute() for path in find_recordings(folder)}
     if not paths:
         raise SuplidError(f"{folder} holds no bag, video or photo. Check the path.")
     manifest = _prepare(output, folder, settings, overwrite)
     states = {name: state_of(path) for name, path in paths.items()}
     keys = {name: digest(name, states[name], manifest, EVENTS_VERSION) for name in paths}
+    # Neither a cluster's workers nor a later command share our working directory.
     absolute = replace(settings, detector=settings.detector.changed(**settings.detector.paths()))
     scan = Scan(output, absolute, {keys[name]: (paths[name], states[name]) for name in paths})
 
@@ -59,7 +60,11 @@ def scan_folder(
     outcomes = {name: found for name, found in earlier.items() if found and found.finished}
     jobs = {name: path for name, path in paths.items() if name not in outcomes}
     for outcome in (
-        progress(_scan(jobs, absolute, ray_address), "Scanning", len(jobs)) if jobs else ()
+        progress(
+            _scan(jobs, absolute if ray_address else settings, ray_address), "Scanning", len(jobs)
+        )
+        if jobs
+        else ()
     ):
         outcomes[outcome.recording] = store_outcome(outcome, scan.folder(keys[outcome.recording]))
 

@@ -37,10 +37,6 @@ class Clock:
         self.time += max(elapsed, 0)
         return elapsed < 0
 
-    def skip(self, nanoseconds: int) -> int:
-        self.time += nanoseconds
-        return self.time
-
 
 class Picture(NamedTuple):
     rgb: Pixels  # uint8, and still the way up that the camera sent it.

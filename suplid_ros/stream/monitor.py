@@ -22,11 +22,12 @@ class Monitor:
     `detector` and `settings` may be replaced at any time. The next frame then uses the new ones.
     """
 
-    def __init__(self, detector: Detector, settings: StreamSettings) -> None:
+    def __init__(self, detector: Detector, settings: StreamSettings, stills: bool = False) -> None:
+        """`stills` says that the frames are photos, which may have nothing in common."""
         self.detector, self.settings = detector, settings
         self._clock, self._intake = Clock(), Intake()
         self._tracker, self._body = Tracker(), OwnBody()
-        self.stills = False  # Whether the frames are photos, which may have nothing in common.
+        self._stills, self._cuts = stills, 0
         self._sketch: Pixels | None = None
         self._unlearnt: Observation | None = None
         # The last frame's body and ignore mask together, once it has a body.
@@ -44,14 +45,12 @@ class Monitor:
         if self._clock.advance(Times(stamp, time.monotonic_ns() if received is None else received)):
             self._tracker.forget()
             self._intake.forget()
-        now = self._clock.time
-        picture = self._intake.take(pixels, now, geometry, settings)
-        before, self._sketch = self._sketch, picture.sight.sketch
-        if is_cut := self.stills and before is not None and not follows(before, self._sketch):
-            # As if long after, so that no region is taken for one of the last photo's.
-            now = self._clock.skip(LONGEST_GAP + 1)
-        if is_cut or (self._body.size, self._body.turns) != (size_of(pixels), picture.turns):
-            self._body = OwnBody(size_of(pixels), picture.turns)
+        picture = self._intake.take(pixels, self._clock.time, geometry, settings)
+        shape = size_of(pixels), picture.turns
+        if self._is_cut(picture.sight.sketch) or (self._body.size, self._body.turns) != shape:
+            self._body = OwnBody(*shape)
+        # A photo after a cut is taken to be long after, so no region is followed across one.
+        now = self._clock.time + self._cuts * (LONGEST_GAP + 1)
         body = self._body.mask if settings.learn_body else None
         result = self.detector.detect(picture.rgb, mounting=Mounting(picture.turns, body))
         try:
@@ -69,3 +68,9 @@ class Monitor:
         last, self._unlearnt = self._unlearnt, None
         if last and not last.picture.is_repeat and self._body.is_due(last.time):
             self._body.add(last.picture.sight.sketch, last.layout, last.time)
+
+    def _is_cut(self, sketch: Pixels) -> bool:
+        before, self._sketch = self._sketch, sketch
+        is_cut = self._stills and before is not None and not follows(before, sketch)
+        self._cuts += is_cut
+        return is_cut

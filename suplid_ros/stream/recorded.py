@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.base.threads import ahead
+from suplid_ros.detection.detector import Detector
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.images.topic_names import TF_STATIC
 from suplid_ros.images.turning import turned
@@ -40,10 +41,13 @@ class Located(NamedTuple):
     geometry: CameraGeometry
 
 
+def monitor_for(recording: Recording, detector: Detector, settings: StreamSettings) -> Monitor:
+    return Monitor(detector, settings, stills=isinstance(recording, Photos))
+
+
 def observe(recording: Recording, monitor: Monitor) -> Iterator[Observed]:
     """Reading and decoding each run a little ahead, on threads of their own."""
     problem, placed = "", False
-    monitor.stills = isinstance(recording, Photos)
     for (frame, geometry), rgb in _decoded(recording, monitor.settings):
         outcome = rgb if isinstance(rgb, BadFrame) else _update(monitor, frame, rgb, geometry)
         if isinstance(outcome, Observation):
