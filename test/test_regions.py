@@ -70,6 +70,16 @@ def test_a_turned_region_has_the_same_box_and_feet_as_its_upright_self(turns, se
     np.testing.assert_allclose(turned_points(edge, sent.shape, turns), expected)
 
 
+@pytest.mark.parametrize("flipped", [False, True])
+def test_the_bottom_edge_follows_a_barrier_into_the_distance(flipped):
+    rows, columns = np.indices((100, 150))
+    barrier = rows <= 25 + columns // 10 * 5 + 4  # Its foot climbs to the left, in steps.
+    feet = 29.5 + np.arange(150) // 10 * 5
+    order = slice(None, None, -1 if flipped else 1)
+    edge = Region(Box(0, 0, 150, 100), 0, 2.0, True, barrier[:, order]).bottom_edge
+    np.testing.assert_allclose(edge[:, 1], feet[order], atol=8)
+
+
 def test_the_bottom_edge_stays_near_the_feet():
     pixels = np.ones((100, 30), bool)
     pixels[40:, 5:25] = False  # A belly.

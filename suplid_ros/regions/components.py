@@ -14,6 +14,9 @@ from suplid_ros.images.turning import turned_points
 # A belly or a head hangs above the ground, and would be placed far behind the feet. The bottom
 # edge therefore rises no more than this share of the region's height above its lowest pixel.
 EDGE_RISE = 0.1
+# The exception is a long, straight foot, which is a barrier that runs away into the distance.
+# The first two are shares of the region's height, and the last of that foot's columns.
+LONG_SIDE, STRAIGHT, STRAIGHT_SHARE = 0.6, 0.08, 0.85
 
 Mask = NDArray[np.bool_]
 
@@ -57,9 +60,25 @@ class Region:
         """Where it meets the ground: an (x, y) a column, with pixel centres at whole numbers."""
         upright = np.rot90(self.pixels, self.turns)
         height, width = upright.shape
-        rise = np.minimum(upright[::-1].argmax(0), EDGE_RISE * height)
+        rise = _on_the_ground(upright[::-1].argmax(0), height)
         edge = np.stack([np.arange(width), height - 0.5 - rise], 1)
         return turned_points(edge, (height, width), -self.turns) + self.box[:2]
+
+
+def _on_the_ground(rises: NDArray[np.intp], height: int) -> NDArray[np.float64]:
+    """From how far each column's lowest pixel is above the region's, to where it stands."""
+    standing = np.minimum(rises, EDGE_RISE * height)
+    lowest = int(rises.argmin())
+    for side in (np.arange(lowest, -1, -1), np.arange(lowest, len(rises))):
+        along = np.arange(len(side))
+        if len(side) > max(LONG_SIDE * height, 1):
+            # Through medians, so that a rounded end does not tilt the line.
+            near, far = (np.median(half) for half in np.array_split(rises[side], 2))
+            line = (near + far) / 2 + (far - near) * (2 * along / len(side) - 1)
+            is_straight = np.abs(rises[side] - line) < STRAIGHT * height
+            if is_straight.mean() > STRAIGHT_SHARE and is_straight[0]:
+                standing[side] = np.maximum(standing[side], np.minimum(rises[side], line))
+    return standing
 
 
 class Component(NamedTuple):
