@@ -64,7 +64,10 @@ def refusals(frames, **settings):
 def test_a_frozen_camera_is_refused_until_it_thaws_but_a_standing_one_is_not():
     live = [noisy(horse()[0], seed, 0.5) for seed in range(9)]
     assert refusals(live) == []
-    assert refusals([live[0]] * 7 + live[1:3]) == [5, 6]
+    assert refusals([live[0]] * 7 + [live[0][:, ::-1]]) == [5, 6]
+    # A key frame does not thaw it, but a second of the faintest noise does.
+    assert refusals([live[0]] * 6 + [live[1]] * 3) == [5, 6, 7, 8]
+    assert refusals([live[0]] * 6 + live[1:]) == [5, 6, 7, 8, 9]
     assert refusals([live[0]] * 7, frozen_after=0) == []
     assert refusals(live[:3] * 3) == [7, 8]  # A driver that goes round its buffers.
     clocked = [cv2.putText(live[0].copy(), str(n), (5, 20), 0, 0.6, (0,) * 3, 2) for n in range(6)]

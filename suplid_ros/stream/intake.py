@@ -1,18 +1,14 @@
 """From a camera's raw frames to pictures that are fit to score."""
 
-import zlib
-from collections import deque
 from typing import NamedTuple
 
 from suplid_ros.base.errors import BlindFrame
-from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.depth import BitDepth
-from suplid_ros.images.pixels import Pixels, check_frame, sparse
-from suplid_ros.images.sight import Sight, without_captions
+from suplid_ros.images.pixels import Pixels, check_frame
+from suplid_ros.images.sight import Sight
 from suplid_ros.settings.stream import StreamSettings
+from suplid_ros.stream.freezing import FreezeWatch
 from suplid_ros.stream.geometry import CameraGeometry, quarter_turns
-
-RECENT = 8  # Frames to compare with. A hung driver may go round its few buffers for ever.
 
 
 class Times(NamedTuple):
@@ -49,9 +45,7 @@ class Intake:
     """For one camera."""
 
     def __init__(self) -> None:
-        self._depth = BitDepth()
-        self._recent: deque[int] = deque(maxlen=RECENT)
-        self._changed_at = 0
+        self._depth, self.freezing = BitDepth(), FreezeWatch()
 
     def take(
         self, pixels: Pixels, time: int, geometry: CameraGeometry, settings: StreamSettings
@@ -63,24 +57,6 @@ class Intake:
         sight = Sight(rgb, turns)
         if sight.problem:
             raise BlindFrame(sight.problem)
-        is_repeat = bool(settings.frozen_after) and self._repeats(pixels)
-        if not is_repeat:
-            self._changed_at = time
-        elif (seconds := (time - self._changed_at) / SECOND) > settings.frozen_after:
-            raise BlindFrame(
-                f"The camera is frozen: its picture has not changed for {seconds:.0f} s. "
-                "Restart its driver. For a simulator with no noise, set frozen_after to 0."
-            )
+        allowed = settings.frozen_after
+        is_repeat = bool(allowed) and self.freezing.is_repeat(rgb, time, allowed)
         return Picture(rgb, turns, sight, is_repeat)
-
-    def forget(self) -> None:
-        """A bag that loops shows its frames again, which is no fault."""
-        self._recent = deque(list(self._recent)[-1:], RECENT)
-
-    def _repeats(self, pixels: Pixels) -> bool:
-        """A real sensor's noise changes many pixels, even in compressed video of a standstill."""
-        checksum = zlib.crc32(sparse(without_captions(pixels)).tobytes())
-        if checksum in self._recent:
-            return True
-        self._recent.append(checksum)
-        return False

@@ -44,7 +44,7 @@ class Monitor:
         settings = self.settings
         if self._clock.advance(Times(stamp, time.monotonic_ns() if received is None else received)):
             self._tracker.forget()
-            self._intake.forget()
+            self._intake.freezing.forget()
         picture = self._intake.take(pixels, self._clock.time, geometry, settings)
         shape = size_of(pixels), picture.turns
         if self._is_cut(picture.sight.sketch) or (self._body.size, self._body.turns) != shape:
