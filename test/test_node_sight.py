@@ -71,12 +71,13 @@ def test_a_frozen_camera_clears_nothing_and_is_then_an_error(probe, camera, info
     assert (first.width > 300, again.width) == (True, 0)
     later = image_message(rgb)
     later.header.stamp.sec += 2
+    later.header.stamp.nanosec += 1  # So that no frame after it has the same stamp.
     probe.until_status(ERROR, "frozen", lambda: camera.publish(later))
-    assert_unanswered(probe, camera, [later])
     seeds = itertools.count(2)  # A vehicle that merely stands still.
     probe.until_status(
         OK, "Scoring", lambda: camera.publish(image_message(noisy(rgb, next(seeds))))
     )
+    assert_unanswered(probe, camera, [later])
 
 
 def test_ten_bits_and_an_upside_down_camera_still_show_the_horse(probe, camera, info):
