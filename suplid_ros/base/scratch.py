@@ -23,9 +23,8 @@ class Scratch:
         self.path = Path(tempfile.mkdtemp(dir=parent, prefix=prefix))
         lock = os.open(self.path, os.O_RDONLY)
         self.close = weakref.finalize(self, _remove, self.path, lock)
-        with suppress(
-            OSError
-        ):  # Where a network disk has no locks, nothing is taken for abandoned.
+        # Where a network disk has no locks, nothing is taken for abandoned.
+        with suppress(OSError):
             fcntl.flock(lock, fcntl.LOCK_EX)
 
     def __enter__(self) -> Path:

@@ -7,6 +7,7 @@ from suplid_ros.images.pixels import Pixels
 
 SAMPLED = 1000
 AT_ONCE = 2**24  # Cosines, which bounds the memory.
+ALIKE = 0.25  # Within this many spacings, one example stands for another.
 LEAST_SPACING = 0.005  # Well above float16's rounding.
 
 

@@ -100,7 +100,7 @@ class Detector:
         return window, close_up(rgb, window, self.settings.input_size)
 
     def _judge(
-        self, prediction: Prediction, segments: Segments, size: Size, hook: StageHook = run_stage
+        self, prediction: Prediction, segments: Segments, size: Size, hook: StageHook
     ) -> Tensor:
         """The score map: (1 - outlier_share) SupLID + outlier_share evidence."""
         # Each patch's LID against the coreset, combined with its confidence and calibrated.

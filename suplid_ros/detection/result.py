@@ -9,7 +9,7 @@ import torch.nn.functional as F
 
 from suplid_ros.detection.patches import Patches
 from suplid_ros.detection.stages import Scored
-from suplid_ros.images.pixels import Pixels, Size, size_of
+from suplid_ros.images.pixels import Pixels, Size, mask_as_grey, size_of
 from suplid_ros.images.sight import Sight
 from suplid_ros.regions.components import Flagged, Mask, Region
 from suplid_ros.regions.flagging import Flagging, Layout
@@ -122,7 +122,7 @@ class Result:
     @property
     def mask_image(self) -> Pixels:
         """uint8, H x W: the mask as 0 and 255."""
-        return self.mask.view(np.uint8) * np.uint8(255)
+        return mask_as_grey(self.mask)
 
     @property
     def classes_with_anomaly(self) -> Pixels:

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from suplid_ros.base.errors import BadFrame
 from suplid_ros.images.depth import BitDepth
-from suplid_ros.images.pixels import Pixels, check_size
+from suplid_ros.images.pixels import Pixels, check_size, mask_as_grey
 from suplid_ros.settings.detector import MAX_SIDE
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
@@ -60,7 +60,7 @@ def encode_png(grey: Pixels) -> bytes:
 
 def encode_mask(mask: Pixels) -> bytes:
     """A bool mask as a PNG of 0 and 255."""
-    return encode_png(mask.view(np.uint8) * np.uint8(255))
+    return encode_png(mask_as_grey(mask))
 
 
 @contextmanager

@@ -59,6 +59,11 @@ def resized_mask(mask: Pixels, size: Size) -> Pixels:
     return scaled.view(bool)
 
 
+def mask_as_grey(mask: Pixels) -> Pixels:
+    """A bool mask as 0 and 255."""
+    return mask.view(np.uint8) * np.uint8(255)
+
+
 def widened(mask: Pixels, by: int) -> Pixels:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * by + 1,) * 2, np.uint8)).view(bool)
 

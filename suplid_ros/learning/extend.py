@@ -10,7 +10,7 @@ import torch
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.progress import Progress
 from suplid_ros.coreset.file import Coreset
-from suplid_ros.coreset.spacing import nearest_distances, spacing_of, spread
+from suplid_ros.coreset.spacing import ALIKE, nearest_distances, spacing_of, spread
 from suplid_ros.coreset.taught import DIFFERENT, NO_EMBEDDINGS
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.result import Mounting
@@ -23,8 +23,7 @@ from suplid_ros.learning.lesson import FEWEST_FRAMES, Lesson, Spots, distances_b
 # taken for an obstacle from the second. Learning a mild backdrop would dull what stands before it.
 STRANGE, SUSPECT = 0.5, 0.8
 COMMON = 0.25  # What is in this share of the frames belongs to the vehicle or to its roads.
-# In the coreset's spacing: one example stands for another, and one thing is seen again.
-ALIKE, AGAIN = 0.25, 1.0
+AGAIN = 1.0  # Within this many of the coreset's spacings, one thing is seen again.
 PER_FRAME, MOST_EXAMPLES = 400, 8192
 
 

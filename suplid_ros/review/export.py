@@ -38,7 +38,8 @@ def export_coco(
     real, results = marks.require(REAL), [output / name for name in RESULTS]
     if not _is_ours(output / ANNOTATIONS):
         refuse_foreign(results, "suplid export")
-    sources = [path for part in real for path, _ in part.scan.recordings.values()]
+    scans = {part.scan.output: part.scan for part in real}
+    sources = [path for scan in scans.values() for path, _ in scan.recordings.values()]
     claim(results, [*marks.files, *sources], overwrite)
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []

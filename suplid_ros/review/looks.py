@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from suplid_ros.coreset.spacing import nearest_distances, spread
+from suplid_ros.coreset.spacing import ALIKE, nearest_distances, spread
 from suplid_ros.detection.result import Result
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.regions.components import Region
@@ -14,8 +14,7 @@ from suplid_ros.regions.components import Region
 LOOKS = "looks.npz"
 EXAMPLES = 64  # Kept of one event.
 INSIDE = 0.5  # The share of an example that lies in the region, if any has as much.
-# In the coreset's spacing: one example stands for another, and two looks are of different things.
-ALIKE, ANOTHER_THING = 0.25, 2.0
+ANOTHER_THING = 2.0  # Beyond this many of the coreset's spacings, two looks are different things.
 
 
 @dataclass(frozen=True)
