@@ -1,6 +1,7 @@
 # Every parameter at its default. docs/node.md says what each means.
 /**:
   ros__parameters:
+    preset: auto
     k: 400
     m: 400
     N: 0

@@ -5,7 +5,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from suplid_ros.scoring.kernels import colour, neighbours, pooling, refinement, slic
+from suplid_ros.scoring.kernels import colour, neighbours, pooling, refinement, residuals, slic
 from suplid_ros.scoring.types import Line, Lines
 
 POINTERS = {torch.uint8: "*u8", torch.int32: "*i32", torch.float16: "*fp16", torch.float32: "*fp32"}
@@ -36,6 +36,8 @@ def launch_all(side, rows, gain, statistic):
     neighbours.summarise_nearest(
         torch.zeros(2, rows).half(), gain, gain, 400, statistic, side == 1, 1e-4
     )
+    tokens = torch.zeros(count, 384).half()
+    residuals.add_and_norm(tokens, tokens, tokens[0], tokens[0], 1e-6)
     vector = torch.zeros(count)
     refinement.share(
         vector, torch.zeros(count, 64), torch.zeros(count, 3), vector, (side, side), 4, 0.06

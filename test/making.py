@@ -257,12 +257,24 @@ class TinyNetwork(nn.Module):
         return 20 * self.classify(features), features
 
 
-class GatedNetwork(TinyNetwork):
-    """Holds each frame for as long as the file that GATE names exists, and marks that it does."""
+def wait_at_the_gate():
+    """For as long as the file that GATE names exists, and marks that it does."""
+    gate = Path(os.environ["GATE"])
+    while gate.exists():
+        gate.with_suffix(".holding").touch()
+        time.sleep(0.02)
 
+
+class GatedNetwork(TinyNetwork):
     def forward(self, pixels):
-        gate = Path(os.environ["GATE"])
-        while gate.exists():
-            gate.with_suffix(".holding").touch()
-            time.sleep(0.02)
+        wait_at_the_gate()
         return super().forward(pixels)
+
+
+def with_gated_overlays():
+    """A network, for a node in which drawing waits at the gate."""
+    from suplid_ros.detection import result
+
+    draw = result.draw_overlay
+    result.draw_overlay = lambda *parts: wait_at_the_gate() or draw(*parts)
+    return TinyNetwork()

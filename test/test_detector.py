@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from suplid_ros import BadFrame, Detector, SuplidError
+from suplid_ros.detection.embedder import Embedder
 from suplid_ros.settings.detector import CONFIDENCES, GUIDANCES, Settings
 
 from making import QUICK, covers, empty_road, horse, iou, save
@@ -233,3 +234,35 @@ def test_a_polygon_stands_in_for_the_road(detector):
         assert (
             Detector(road_polygon=polygon, **QUICK).detect(horse()[0]).regions[0].on_road == on_road
         )
+
+
+def test_frames_that_are_scored_together_get_their_own_scores(detector):
+    frames = [horse(index, 160)[0] for index in (-250, 10, 29)]
+    together = detector.score_all([np.rot90(rgb) for rgb in frames], turns=3)
+    for rgb, scored in zip(frames, together, strict=True):
+        assert np.abs(np.rot90(scored.score.cpu(), -1) - detector.detect(rgb).score).mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"preset": "fastest"}, (448, 0, 1200)),
+        ({"preset": "fast"}, (532, 0.65, 1500)),
+        ({"preset": "balanced"}, (896, 0.65, 4608)),
+        ({"preset": "accurate"}, (1400, 0.65, 4608)),
+        ({"preset": "fastest", "input_size": 140, "far_share": 0.5, "N": 3000}, (140, 0.5, 3000)),
+    ],
+    ids=str,
+)
+def test_a_preset_fills_in_only_what_was_left_at_its_default(detector, settings, expected):
+    embedder = Embedder(detector.model, Settings(**settings))
+    count = embedder.cut(torch.from_numpy(horse(width=1280)[0]).to(detector.device)).count
+    given = embedder.settings.input_size, embedder.settings.far_share, count
+    assert given == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("preset", ["fastest", "fast"])
+def test_the_fast_presets_find_the_horse_and_nothing_else(detector, preset):
+    quick, (rgb, truth) = Detector(preset=preset), horse(20, 1280)
+    assert covers(quick.detect(rgb).mask, truth)
+    assert not quick.detect(empty_road(1280)).regions

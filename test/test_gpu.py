@@ -11,6 +11,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from suplid_ros import Detector, SuplidError
 from suplid_ros.coreset.taught import Taught
+from suplid_ros.detection.result import Mounting
+from suplid_ros.detection.stages import Scored
 from suplid_ros.models.catalogue import BUNDLED
 from suplid_ros.models.frozen import FittedModel
 from suplid_ros.runtime.runner import GRAPHS_KEPT
@@ -49,9 +51,11 @@ def test_a_frame_neither_uploads_nor_reads_back_so_a_graph_can_hold_it(monkeypat
     if not detector.embedder.per_pixel:
         examples = detector.coreset.rows.embeddings[:50]
         detector.taught = Taught(replace(detector.coreset, examples=examples), torch.device("meta"))
-    with torch.no_grad(), NoUploads():
-        score, *_ = detector.compute(torch.empty(100, 180, 3, dtype=torch.uint8, device="meta"))
-    assert score.shape == (100, 180)
+    for count in (1, 2):
+        frames = torch.empty(count, 100, 180, 3, dtype=torch.uint8, device="meta")
+        with torch.no_grad(), NoUploads():
+            scored = detector.compute_all(frames)
+        assert [each.score.shape for each in scored] == [(100, 180)] * count
 
 
 @needs_gpu
@@ -112,3 +116,34 @@ def test_running_out_of_memory_is_reported_and_survived():
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert detector.detect(rgb).regions
+
+
+@needs_gpu
+def test_a_batch_gives_each_frames_own_result_eagerly_and_in_a_graph():
+    detector = Detector()
+    for first in (0, 10, 20):
+        frames = [horse(first + index, 896)[0] for index in range(detector.batch)]
+        for rgb, scored in zip(frames, detector.score_all(frames), strict=True):
+            assert iou(detector.result(rgb, scored).mask, detector.detect(rgb).mask) > 0.97
+
+
+@needs_gpu
+def test_a_graph_outlives_the_cache_of_position_embeddings():
+    detector, rgb = Detector(), horse(width=896)[0]
+    detector.warm_up(rgb.shape[:2])
+    before = detector.detect(rgb).score
+    detector.model.backbone._positions.cache_clear()
+    torch.cuda.empty_cache()
+    _ = [torch.full((2**20,), torch.nan, device="cuda") for _ in range(64)]
+    assert (detector.detect(rgb).score == before).all()
+
+
+@needs_gpu
+def test_the_outputs_made_on_the_gpu_are_those_of_the_cpu():
+    gpu, cpu, rgb = Detector(), Detector(device="cpu"), horse(width=896)[0]
+    mounting = Mounting(0, np.indices(rgb.shape[:2])[0] > 420)
+    theirs = gpu.detect(rgb, mounting=mounting)
+    ours = cpu.result(rgb, Scored(*(part.cpu() for part in theirs.scored)), mounting)
+    assert (theirs.regions, theirs.peak) == (ours.regions, ours.peak)
+    for name in ("mask", "overlay", "heatmap", "classes"):
+        assert (getattr(theirs, name) == getattr(ours, name)).mean() > 0.9999

@@ -16,6 +16,7 @@ from suplid_ros.scoring.neighbours import summarise_nearest
 from suplid_ros.scoring.pooling import pool_grid
 from suplid_ros.scoring.refinement import share
 from suplid_ros.scoring.resampling import source_lines
+from suplid_ros.scoring.residuals import add_and_norm, linear_gelu
 from suplid_ros.scoring.slic import slic
 
 triton = pytest.importorskip("triton")
@@ -29,6 +30,7 @@ KERNELS = {
     pool_grid: {"_pool"},
     summarise_nearest: {"_summarise"},
     share: {"_share"},
+    add_and_norm: {"_add_and_norm"},
 }
 EVERY_KERNEL = set().union(*KERNELS.values())
 
@@ -136,13 +138,35 @@ def test_refinement(lattice, depth):
     )
 
 
+@pytest.mark.parametrize(
+    ("count", "width", "dtype"),
+    [(7, 384, torch.float16), (1, 1536, torch.float16), (8, 64, torch.float32)],
+)
+def test_the_residual_sum_and_its_norm(count, width, dtype):
+    tokens, branch = (3 + 20 * torch.randn(2, count, width)).to(DEVICE, dtype)
+    weight, bias = torch.randn(2, width).to(DEVICE, dtype)
+    total = tokens.float() + branch.float()
+    with launching(KERNELS[add_and_norm]):
+        normed = add_and_norm(tokens, branch, weight, bias, 1e-6)
+    expected = F.layer_norm(total, [width], weight.float(), bias.float(), 1e-6)
+    torch.testing.assert_close(tokens, total.to(dtype))
+    torch.testing.assert_close(normed, expected.to(dtype), atol=2e-3, rtol=2e-3)
+
+
+def test_gelu_inside_the_product():
+    inputs, weight = torch.randn(2, 48, 16, device=DEVICE)
+    bias = torch.randn(48, device=DEVICE)
+    expected = F.gelu(inputs @ weight.T + bias)
+    torch.testing.assert_close(linear_gelu(inputs, weight, bias), expected, atol=2e-3, rtol=0)
+
+
 def test_a_whole_frame(monkeypatch):
     from suplid_ros import Detector
 
     from making import horse
 
     monkeypatch.setenv("SUPLID_TRITON", "0")
-    detector = Detector(N=30)
+    detector = Detector(N=30, input_size=70)
     plain = detector.detect(horse(width=224)[0]).score
     detector.runner.free_memory()
     monkeypatch.setenv("SUPLID_TRITON", "1")

@@ -2,18 +2,21 @@
 
 import numpy as np
 import pytest
+import torch
 
-from suplid_ros import BadFrame, Detector
+from suplid_ros import BadFrame, Detector, SuplidError
 from suplid_ros.recordings import drive
+from suplid_ros.recordings.opening import open_recording
 from suplid_ros.regions.components import Box, Region
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.stream import StreamSettings
 from suplid_ros.stream.geometry import CameraGeometry
 from suplid_ros.stream.lens import Calibration
 from suplid_ros.stream.monitor import Monitor
+from suplid_ros.stream.recorded import observe
 from suplid_ros.stream.tracking import Tracker
 
-from making import QUICK, SECOND, START, camera_info, horse, range_of
+from making import QUICK, SECOND, START, camera, camera_info, horse, range_of, write_bag
 
 
 def region(x, y=10, side=20):
@@ -109,3 +112,30 @@ def test_a_turned_camera_finds_the_same_and_gets_it_back_its_own_way_up(roll, tu
     assert sighting.range == pytest.approx(upright.sightings[0].range)
     assert len(turned.clearing) == pytest.approx(len(upright.clearing), abs=3)
     assert len(turned.clearing) > 300
+
+
+@pytest.mark.parametrize("fits", [1, 3])
+def test_a_recording_gives_the_same_in_batches_even_if_they_do_not_fit(tmp_path, monkeypatch, fits):
+    frames = [horse(index, 224)[0] for index in range(22, 30)]
+    frames[4], frames[6] = 0 * frames[4], horse(28, 256)[0]
+    recording = open_recording(write_bag(tmp_path / "bag", camera(frames)))
+    detector, sizes = Detector(**QUICK), []
+    compute_all = detector.compute_all
+
+    def limited(frames, hook):
+        sizes.append(len(frames))
+        if len(frames) > fits:
+            raise torch.OutOfMemoryError
+        return compute_all(frames, hook)
+
+    def seen(batch):
+        detector.batch = batch
+        return [
+            (frame.index, "blind" if isinstance(got, SuplidError) else got.sightings[0].id)
+            for frame, got in observe(recording, Monitor(detector, StreamSettings()))
+        ]
+
+    singly = seen(1)
+    monkeypatch.setattr(detector, "compute_all", limited)
+    assert seen(3) == singly == [(n, "blind" if n == 4 else 1) for n in range(8)]
+    assert sizes == [3] + [1] * (4 if fits == 3 else 7)

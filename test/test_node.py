@@ -227,7 +227,7 @@ def test_every_setting_is_a_described_parameter(probe):
     assert [(d.description, d.read_only) for d in described] == [
         (row.about, not row.live) for row in rows
     ]
-    assert described[0].integer_range[0].from_value == 2
+    assert {d.name: d for d in described}["k"].integer_range[0].from_value == 2
 
 
 def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):

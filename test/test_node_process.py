@@ -120,7 +120,7 @@ def test_a_stalled_worker_is_an_error_that_silence_does_not_hide(gated):
         probe.ask(publisher, image_message(horse(width=96)[0]), "mask")
         hold_a_frame(probe, gated)  # And the camera stops.
         probe.until_status(DiagnosticStatus.ERROR, "has stalled")
-        node.wait_for("It is in forward (")
+        node.wait_for("from forward (")
         gated.gate.unlink()
         probe.until_status(DiagnosticStatus.ERROR, "No images")
 
@@ -190,3 +190,15 @@ def test_a_domain_that_is_in_use_is_never_claimed():
             claim.socket.close()
         with (claim := claim_domain([first.domain, second.domain])).socket:
             assert claim.domain == second.domain
+
+
+def test_masks_go_on_while_an_overlay_is_being_drawn(gated):
+    arguments = gated.arguments | {"model": "making:with_gated_overlays"}
+    with node_process("o", **arguments), probing("o") as probe:
+        probe.listen("overlay")
+        publisher, _ = hold_a_frame(probe, gated)
+        for _ in range(3):
+            probe.ask(publisher, newest := image_message(horse(width=64)[0]), "mask")
+        assert not probe.heard["overlay"]
+        gated.gate.unlink()
+        probe.until(lambda: newest.header in [image.header for image in probe.heard["overlay"]])

@@ -2,29 +2,61 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+import torch
+import torch.nn.functional as F
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
 from suplid_ros.images.turning import turned_points
-from suplid_ros.regions.components import Box, Flagged, Region
+from suplid_ros.regions.components import Box, Region
+from suplid_ros.regions.labelling import Levels, TiledScore, painted
 from suplid_ros.regions.road import Surroundings, is_on_road
+from suplid_ros.scoring.resampling import any_above, upsampled_argmax
 
 
-@given(st.integers(0, 999), st.integers(0, 12), st.booleans())
-def test_cores_grow_and_specks_are_dropped_as_scipy_would(seed, min_area, grows):
-    score = np.pad(np.random.default_rng(seed).random((20, 30)), ((3, 0), (5, 2)))
-    reach = score > 0.7
-    core = score > 0.85 if grows else reach
-    labels, count = ndimage.label(reach, np.ones((3, 3)))
-    expected = reach & (np.bincount(labels[core], minlength=count + 1)[labels] >= max(min_area, 1))
-    flagged = Flagged(core, reach, min_area)
-    assert (flagged.mask == expected).all()
-    painted = np.zeros(score.shape, int)
-    for box, pixels in flagged.components:
-        painted[box.window] += pixels
-    assert (painted == expected).all()
-    assert len(flagged.components) == ndimage.label(expected, np.ones((3, 3)))[1]
+def components(score, *levels):
+    return TiledScore(torch.tensor(score, dtype=torch.float32)).components(Levels(*levels))
+
+
+SIZES = st.tuples(st.integers(1, 150), st.integers(1, 150))
+
+
+@given(st.integers(0, 999), SIZES, st.sampled_from([0, 1, 3]), st.integers(0, 12), st.booleans())
+@settings(max_examples=200)
+def test_cores_grow_and_specks_are_dropped_as_scipy_would(seed, size, blur, min_area, grows):
+    """Blurred noise has rings, islands in holes, and clusters that reach into each other's box."""
+    random = np.random.default_rng(seed)
+    score = ndimage.gaussian_filter(random.normal(size=size), blur)
+    score = np.float32(score / np.abs(score).max())
+    threshold = float(np.float32(random.uniform(-0.2, 0.9)))
+    edge = float(np.float32(threshold - 0.2 * grows))
+    labels, count = ndimage.label(score > edge, np.ones((3, 3)))
+    cores = np.bincount(labels[score > threshold], minlength=count + 1)
+    kept = [label for label in range(1, count + 1) if cores[label] >= max(min_area, 1)]
+
+    found = components(score, threshold, edge, min_area)
+    assert (painted(found, size, 7) == 7 * np.isin(labels, kept)).all()
+    assert len(found) == len(kept)
+    windows = ndimage.find_objects(labels)
+    for box, pixels, peak in found:
+        (label,) = set(labels[box.window][pixels])
+        assert (box.window, peak) == (windows[label - 1], score[labels == label].max())
+
+
+@given(SIZES, SIZES, st.integers(1, 30), st.booleans())
+def test_the_classes_are_the_argmax_of_the_resized_logits(own, size, count, aligned):
+    logits = torch.randn(count, *own, generator=torch.Generator().manual_seed(count))
+    resized = F.interpolate(logits[None], size, mode="bilinear", align_corners=aligned)[0]
+    chosen = resized.gather(0, upsampled_argmax(logits, size, aligned)[None].long())
+    torch.testing.assert_close(chosen[0], resized.amax(0), atol=1e-3, rtol=0)
+
+
+@given(SIZES, SIZES)
+def test_a_place_is_suspect_if_any_of_its_pixels_is(one, other):
+    size, small = np.maximum(one, other).tolist(), np.minimum(one, other).tolist()
+    score = torch.randn(size, generator=torch.Generator().manual_seed(0))
+    assert (any_above(score, 2, small) == (F.adaptive_max_pool2d(score[None], small) > 2)).all()
 
 
 @pytest.mark.parametrize(
@@ -61,8 +93,8 @@ def test_a_turned_region_has_the_same_box_and_feet_as_its_upright_self(turns, se
     x, y = np.random.default_rng(seed).integers(0, 20, 2)
     upright[y : y + 20, x : x + 3] = upright[y : y + 5, x : x + 30] = True
     sent = np.ascontiguousarray(np.rot90(upright, -turns))
-    ((box, pixels),), ((own_box, own_pixels),) = (
-        Flagged(mask, mask, 0).components for mask in (upright, sent)
+    ((box, pixels, _),), ((own_box, own_pixels, _),) = (
+        components(mask * 1.0, 0.5, 0.5, 0) for mask in (upright, sent)
     )
     assert own_box.turned(sent.shape, turns) == box
     edge = Region(own_box, 0, 2.0, True, own_pixels, turns).bottom_edge

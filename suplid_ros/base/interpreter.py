@@ -13,6 +13,10 @@ def require(module: str, remedy: str) -> None:
         raise SuplidError(f"{sys.executable} cannot import {module}. {remedy}")
 
 
+def has_ros() -> bool:
+    return "AMENT_PREFIX_PATH" in os.environ and importlib.util.find_spec("rclpy") is not None
+
+
 def require_ros() -> None:
     require("rclpy", "Source ROS 2 first, as in `source /opt/ros/jazzy/setup.bash`.")
 

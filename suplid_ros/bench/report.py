@@ -3,15 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from matplotlib.figure import Figure
-
 from suplid_ros.base.markdown import markdown
 from suplid_ros.bench.timing import Timing
-from suplid_ros.images.figures import figure_png
 from suplid_ros.settings.detector import Settings
 
 HEADLINE_SIZE = "1280x720"
-RACES = {"scoring": "paper_scoring", "frame": "stock_frame"}
+# Each row of ours, and the rows that a plain program would spend on the same job.
+RACES = {"scoring": ("paper_scoring",), "frame": ("stock_network", "paper_scoring")}
 
 
 @dataclass(frozen=True)
@@ -27,9 +25,9 @@ class Report:
         """The baselines' times over ours, at the headline size."""
         timed = self.sizes.get(HEADLINE_SIZE, {})
         return {
-            f"{ours}_speedup": timed[theirs].median_ms / timed[ours].median_ms
+            f"{ours}_speedup": sum(timed[row].median_ms for row in theirs) / timed[ours].median_ms
             for ours, theirs in RACES.items()
-            if theirs in timed
+            if timed.keys() >= set(theirs)
         }
 
     def as_json(self) -> dict[str, Any]:
@@ -37,9 +35,11 @@ class Report:
 
 
 def speed_plot(report: Report) -> bytes:
+    from suplid_ros.images.figures import Figure, figure_png  # Only a plot needs Matplotlib.
+
     pairs = {
         "Scoring": ("scoring", "paper_scoring"),
-        "Whole frame": ("frame", "stock_frame"),
+        "Host, to an overlay": ("host_overlay_empty", "host_overlay_busy"),
         "LID": ("lid", "lid_topk"),
     }
     sizes = report.sizes
@@ -60,8 +60,11 @@ def speed_plot(report: Report) -> bytes:
 
 def speed_table(report: Report) -> str:
     sizes = report.sizes
-    names = next(iter(sizes.values()))
-    rows = [[name, *(_cell(stages[name]) for stages in sizes.values())] for name in names]
+    names = {name: None for stages in sizes.values() for name in stages}
+    rows = [
+        [name, *(_cell(stages[name]) if name in stages else "" for stages in sizes.values())]
+        for name in names
+    ]
     lines = [
         f"{report.model} on {report.device}",
         "",

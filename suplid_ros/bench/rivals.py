@@ -17,8 +17,8 @@ from suplid_ros.scoring.neighbours import Search
 TOLERANCE = 0.005
 
 
-def rivals(detector: Detector, rgb: Pixels) -> Timed:
-    """The baselines, once they have been seen to agree with us."""
+def rivals(detector: Detector, rgb: Pixels, own: StageRecorder) -> Timed:
+    """The baselines, once seen to agree with us. `own` has recorded the detector on this frame."""
     model, device, k = detector.model, detector.device, detector.scorer.k
     exact = {
         "guidance": "weighted",
@@ -32,7 +32,7 @@ def rivals(detector: Detector, rgb: Pixels) -> Timed:
     paper = Detector(detector.settings, **exact, model=model, coreset_file=detector.coreset)
     stored = detector.coreset.rows.first(detector.settings.m)
     rows = F.normalize(stored.embeddings.float()).to(device)
-    recorder = StageRecorder()
+    recorder = StageRecorder(network=own.outputs["network"])
     calibrated = paper.detect(rgb, recorder).scored.score
     prediction, segments = recorder.outputs["network"], recorder.outputs["pooling"]
 
@@ -58,10 +58,7 @@ def rivals(detector: Detector, rgb: Pixels) -> Timed:
     timed: Timed = {**searches, "paper_scoring": recipe}
     if isinstance(model, FrozenModel):
         network = baselines.stock_backbone(device)
-        timed["stock_frame"] = lambda: (
-            network(upload(rgb, device), paper.settings.input_size),
-            (recipe() > 0).cpu(),
-        )
+        timed["stock_network"] = lambda: network(upload(rgb, device), paper.settings.input_size)
     return timed
 
 

@@ -1,66 +1,82 @@
 """Time each stage of the detector and the whole, beside the baselines, in one run."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import torch
+from torch import Tensor
 
+from suplid_ros.base.interpreter import has_ros
 from suplid_ros.base.progress import Progress, silent
+from suplid_ros.bench.host import host_timings, node_timings, read_result, time_run
 from suplid_ros.bench.report import Report
 from suplid_ros.bench.rivals import rivals
 from suplid_ros.bench.timing import Timed, Timing, device_name, measure
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.stages import StageRecorder
-from suplid_ros.images.pixels import Pixels
+from suplid_ros.images.pixels import Pixels, size_of
 from suplid_ros.recordings.drive import FRAMES, draw_frame
 from suplid_ros.runtime.transfers import upload
 from suplid_ros.scoring import kernels
 
 
-@torch.no_grad()
-def bench(
-    detector: Detector,
-    sizes: Sequence[tuple[int, int]],
-    seconds: float,
-    with_baselines: bool,
-    progress: Progress = silent,
-) -> Report:
-    """`sizes` are (width, height). Each timing gets about `seconds`."""
-    device, model = detector.device, detector.model
-    timings: dict[str, dict[str, Timing]] = {}
-    for width, height in progress(sizes, "Timing", len(sizes)):
-        rgb = cv2.resize(draw_frame(FRAMES - 1)[0], (width, height), interpolation=cv2.INTER_CUBIC)
-        recordable = detector.embedder.graphable
-        found = {
-            name: measure(stage, device, seconds, recordable)
-            for name, stage in _stages(detector, rgb).items()
-        }
-        detector.warm_up((height, width))
-        for name, output in (("frame", "mask"), ("frame_overlay", "overlay")):
-            found[name] = measure(partial(_detect, detector, rgb, output), device, seconds)
-        if with_baselines:
-            found |= {
-                name: measure(rival, device, seconds)
-                for name, rival in rivals(detector, rgb).items()
-            }
-        timings[f"{width}x{height}"] = found
-        detector.runner.free_memory()
+class Plan(NamedTuple):
+    sizes: Sequence[tuple[int, int]]  # Width, then height.
+    seconds: float  # For each timing.
+    baselines_at: Container[tuple[int, int]]
+    with_node: bool
 
+
+@torch.no_grad()
+def bench(detector: Detector, plan: Plan, progress: Progress = silent) -> Report:
+    timings: dict[str, dict[str, Timing]] = {}
+    for size in progress(plan.sizes, "Timing", len(plan.sizes)):
+        rgb = cv2.resize(draw_frame(FRAMES - 1)[0], size, interpolation=cv2.INTER_CUBIC)
+        timings[f"{size[0]}x{size[1]}"] = _time_frame(
+            detector, rgb, plan, size in plan.baselines_at
+        )
+        detector.runner.free_memory()
+    device = detector.device
     return Report(
-        device_name(device), model.name, kernels.run_on(device), detector.settings, timings
+        device_name(device), detector.model.name, kernels.run_on(device), detector.settings, timings
     )
 
 
-def _detect(detector: Detector, rgb: Pixels, output: str) -> Any:
-    return getattr(detector.detect(rgb), output)
+def _time_frame(detector: Detector, rgb: Pixels, plan: Plan, baselines: bool) -> dict[str, Timing]:
+    device, seconds, recorder = detector.device, plan.seconds, StageRecorder()
+    frame = upload(rgb, device)
+    scored = detector.compute(frame, recorder)
+    found = {
+        name: measure(stage, device, seconds, detector.embedder.graphable)
+        for name, stage in _stages(detector, frame, recorder).items()
+    }
+    detector.warm_up(size_of(rgb))
+    found["frame"] = measure(partial(read_result, detector, rgb, "mask"), device, seconds)
+    if device.type == "cuda":  # On a CPU these would all be the network's time over again.
+        found |= _on_a_gpu(detector, rgb, plan)
+    found |= host_timings(detector, rgb, scored, seconds, plan.with_node)
+    for name, rival in rivals(detector, rgb, recorder).items() if baselines else ():
+        found[name] = measure(rival, device, seconds)
+    return found
 
 
-def _stages(detector: Detector, rgb: Pixels) -> Timed:
-    """Each of the detector's own stages, on this frame, and then all but the network."""
-    frame, recorder = upload(rgb, detector.device), StageRecorder()
-    detector.compute(frame, recorder)
+def _on_a_gpu(detector: Detector, rgb: Pixels, plan: Plan) -> dict[str, Timing]:
+    device, seconds = detector.device, plan.seconds
+    whole = partial(detector.compute, upload(rgb, device))
+    found = {
+        "graph": measure(whole, device, seconds, detector.embedder.graphable),
+        "frame_overlay": measure(partial(read_result, detector, rgb, "overlay"), device, seconds),
+        "run": time_run(detector, rgb, 4 * seconds),
+    }
+    if plan.with_node and has_ros():
+        found |= node_timings("camera_to_{}", detector, rgb, seconds)
+    return found
+
+
+def _stages(detector: Detector, frame: Tensor, recorder: StageRecorder) -> Timed:
+    """Each of the stages that was recorded, and then all but the network."""
     stages, settings = recorder.stages, detector.settings
     networks = {name: output for name, output in recorder.outputs.items() if "network" in name}
     idle = {

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 
 FEWEST_RUNS, MOST_RUNS = 3, 300
+SLOW = 0.6  # Seconds, past which one run is enough.
 Timed = dict[str, Callable[[], Any]]  # What to time, by name.
 
 
@@ -21,30 +23,42 @@ class Timing:
     peak_mb: float
     runs: int
 
+    def each_of(self, count: int) -> "Timing":
+        return Timing(self.median_ms / count, self.p99_ms / count, self.peak_mb, self.runs)
+
 
 def measure(
     function: Callable[[], Any], device: torch.device, seconds: float, record: bool = False
 ) -> Timing:
     """Runs for about `seconds`. With `record`, on a GPU, it is timed as part of a CUDA graph."""
-    on_gpu = device.type == "cuda"
     _reset_peak(device)
-    function()
-    if record and on_gpu:
+    first = _time(function, device)
+    if record and device.type == "cuda":
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             function()
         function = graph.replay
-    times: list[float] = []
-    while len(times) < FEWEST_RUNS or (sum(times) < seconds and len(times) < MOST_RUNS):
-        if on_gpu:
-            torch.cuda.synchronize(device)
-        start = time.perf_counter()
-        function()
-        if on_gpu:
-            torch.cuda.synchronize(device)
-        times.append(time.perf_counter() - start)
+    # A first run is slower only by what it sets up, which a CPU's long one does not show.
+    times = [first] if first > SLOW and device.type == "cpu" else []
+    while sum(times) < seconds or (len(times) < FEWEST_RUNS and sum(times) < SLOW):
+        times.append(_time(function, device))
+        if len(times) == MOST_RUNS:
+            break
+    return timing_of(times, device)
+
+
+def timing_of(times: list[float], device: torch.device) -> Timing:
     median, p99 = (1000 * np.percentile(times, [50, 99])).tolist()
     return Timing(median, p99, _peak_bytes(device) / 2**20, len(times))
+
+
+def _time(function: Callable[[], Any], device: torch.device) -> float:
+    wait = partial(torch.cuda.synchronize, device) if device.type == "cuda" else lambda: None
+    wait()
+    start = time.perf_counter()
+    function()
+    wait()
+    return time.perf_counter() - start
 
 
 def device_name(device: torch.device) -> str:

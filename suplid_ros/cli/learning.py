@@ -12,7 +12,7 @@ from suplid_ros.settings.commands import BuildSettings, FitSettings, FrameRange,
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.stream import READING, StreamSettings
 
-SHAPING = ("k", "m", "N", "backbone", "superpixels", "input_size", "device")
+SHAPING = ("preset", "k", "m", "N", "backbone", "superpixels", "input_size", "device")
 
 
 def add_commands(commands: Any) -> None:

@@ -15,7 +15,7 @@ from suplid_ros.settings.detector import MAX_SIDE, Settings
 from suplid_ros.settings.stream import READING, StreamSettings
 
 RESULT_FILES = ("results.json", "results.md", "results.png")
-SIZES = [(640, 480), (1280, 720), (2048, 1024), (3840, 2160)]
+SIZES = [(1280, 720), (2048, 1024)]
 
 
 def add_commands(commands: Any) -> None:
@@ -81,11 +81,11 @@ def add_commands(commands: Any) -> None:
         "--sizes",
         type=_size,
         nargs="+",
-        default=SIZES,
         metavar="WxH",
-        help="frame sizes (default: 640x480 to 3840x2160)",
+        help="frame sizes (default: 1280x720, and 2048x1024 with no baselines)",
     )
     parser.add_argument("--no-baselines", action="store_true", help="time only our own stages")
+    parser.add_argument("--no-node", action="store_true", help="do not time the node over DDS")
     parser.add_argument(
         "--random-weights",
         nargs="?",
@@ -165,13 +165,13 @@ def bench(options: argparse.Namespace) -> None:
         if options.random_weights
         else Detector(settings)
     )
-    report = speed.bench(
-        detector,
-        options.sizes,
-        settings_from(options, MeasureSettings).seconds,
-        not options.no_baselines,
-        progress_bar,
+    plan = speed.Plan(
+        sizes=options.sizes or SIZES,
+        seconds=settings_from(options, MeasureSettings).seconds,
+        baselines_at=[] if options.no_baselines else options.sizes or SIZES[:1],
+        with_node=not options.no_node,
     )
+    report = speed.bench(detector, plan, progress_bar)
     _deliver(options, report.as_json(), speed_table(report), lambda: speed_plot(report))
 
 

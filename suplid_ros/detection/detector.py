@@ -1,10 +1,12 @@
 """SupLID, from a frame to its anomaly score."""
 
 import copy
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from suplid_ros.base.errors import BadFrame
@@ -15,7 +17,7 @@ from suplid_ros.detection.embedder import Embedder, Segments
 from suplid_ros.detection.far import Window, blend, close_up, far_window
 from suplid_ros.detection.loading import load_parts
 from suplid_ros.detection.result import Mounting, Result
-from suplid_ros.detection.stages import Scored, StageHook, prefixed, run_stage
+from suplid_ros.detection.stages import Scored, StageHook, StageRecorder, prefixed, run_stage
 from suplid_ros.images.pixels import Pixels, Size, check_frame, size_of
 from suplid_ros.images.turning import turned
 from suplid_ros.models.base import Model, Prediction
@@ -25,6 +27,8 @@ from suplid_ros.scoring.outliers import broad_evidence, fine_evidence
 from suplid_ros.scoring.refinement import refine
 from suplid_ros.scoring.resampling import resize
 from suplid_ros.settings.detector import FLAGGING, Settings
+
+GPU_BATCH = 4
 
 
 class Look(NamedTuple):
@@ -60,6 +64,8 @@ class Detector:
         self.taught = Taught(self.coreset, self.device) if has_examples else None
         self.runner: Runner[Scored] = Runner(self.device, self.embedder.graphable)
         self.flagging = Flagging(self.settings, self.class_names)
+        # Frames of a recording to score at once. A CPU is kept busy by one.
+        self.batch = GPU_BATCH if self.device.type == "cuda" and self.embedder.graphable else 1
 
     def detect(
         self, rgb: Pixels, hook: StageHook = run_stage, mounting: Mounting = Mounting()
@@ -69,14 +75,35 @@ class Detector:
         The model is shown the frame upright, and the result is turned back to match `rgb`.
         """
         check_frame(rgb)
+        return self.result(rgb, self.score_all([rgb], mounting.turns, hook)[0], mounting)
+
+    def score_all(
+        self, frames: Sequence[Pixels], turns: int = 0, hook: StageHook = run_stage
+    ) -> list[Scored]:
+        """The device's share of `detect`, for frames of one size and one way up."""
+        step = partial(self.compute_all, hook=hook)
+        upright = [turned(rgb, turns) for rgb in frames]
         # A recorded graph runs no Python, so it would pass a hook by.
-        step = partial(self.compute, hook=hook)
-        upright = turned(rgb, mounting.turns)
         scored = self.runner.run(step, upright, eagerly=hook is not run_stage)
+        return [each.turned(-turns) for each in scored]
+
+    def result(self, rgb: Pixels, scored: Scored, mounting: Mounting = Mounting()) -> Result:
         if not scored.finite:
             raise BadFrame("The model gave NaN or infinity for this frame. Check its weights.")
-        scored = scored.turned(-mounting.turns)
         return Result(rgb, scored, self.model.align_corners, self.flagging, mounting)
+
+    def compute_all(self, frames: Tensor, hook: StageHook = run_stage) -> list[Scored]:
+        """`compute` for a stack of frames, which go through the network together."""
+        if len(frames) == 1 or hook is not run_stage:
+            return [self.compute(rgb, hook) for rgb in frames]
+        pairs = list(zip(frames, self.embedder.predict_all(frames), strict=True))
+        done = [StageRecorder(network=prediction) for _, prediction in pairs]
+        if self.settings.far_share:
+            crops = [self._far_end(rgb, prediction) for rgb, prediction in pairs]
+            far = self.embedder.predict_all(torch.stack([part for _, part in crops]))
+            for stages, crop, prediction in zip(done, crops, far, strict=True):
+                stages.outputs.update(far_crop=crop, far_network=prediction)
+        return [self.compute(rgb, done.pop(0)) for rgb in frames]
 
     def compute(self, rgb: Tensor, hook: StageHook = run_stage) -> Scored:
         """The whole algorithm. A stage that is added here is measured by `eval` and `bench`."""

@@ -22,7 +22,7 @@ from suplid_ros.scoring.superpixels import (
     superpixel_count,
 )
 from suplid_ros.scoring.types import Pooled
-from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.detector import PRESETS, Settings
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,17 @@ class Embedder:
     def predict(self, rgb: Tensor) -> Prediction:
         return self.model(rgb, self.settings.input_size)
 
+    def predict_all(self, frames: Tensor) -> list[Prediction]:
+        return self.model.predict_all(frames, self.settings.input_size)
+
     def cut(self, rgb: Tensor) -> Superpixels | None:
         """The frame's superpixels, unless the settings ask for none."""
         if self.settings.superpixels == "none":
             return None
         method = grid_superpixels if self.settings.superpixels == "grid" else skimage_superpixels
-        return method(rgb, superpixel_count(size_of(rgb), self.settings.N))
+        count = superpixel_count(size_of(rgb), self.settings.N)
+        most = self.settings.N or PRESETS[self.settings.preset].most_superpixels
+        return method(rgb, min(count, most))
 
     def pool(self, rgb: Tensor, prediction: Prediction, cut: Superpixels | None) -> Segments:
         """Each superpixel's mean features, confidence and colour."""

@@ -1,22 +1,21 @@
 """What the detector found in one frame."""
 
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-import torch.nn.functional as F
 
 from suplid_ros.detection.patches import Patches
 from suplid_ros.detection.stages import Scored
-from suplid_ros.images.pixels import Pixels, Size, mask_as_grey, size_of
-from suplid_ros.images.sight import Sight
-from suplid_ros.regions.components import Flagged, Mask, Region
+from suplid_ros.images.pixels import Pixels, Size, resized_mask, size_of
+from suplid_ros.images.sight import Sight, sketch_size
+from suplid_ros.regions.components import Mask, Region
 from suplid_ros.regions.flagging import Flagging, Layout
+from suplid_ros.regions.labelling import Component, TiledScore, painted
 from suplid_ros.regions.overlay import draw_overlay
 from suplid_ros.regions.road import Surroundings, is_on_road
 from suplid_ros.runtime.transfers import download
-from suplid_ros.scoring.resampling import upsampled_argmax
+from suplid_ros.scoring.resampling import any_above, upsampled_argmax
 
 HEATMAP_TOP = 4.0  # The score that a heatmap shows as white. Black is 0, the median of normal.
 
@@ -42,9 +41,9 @@ class Result:
         self.rgb, self.size, self.scored = rgb, size_of(rgb), scored
         self._align_corners, self._flagging = align_corners, flagging
         self._turns, self.body = mounting
+        self._unwatched = flagging.unwatched(self.size, self.body, scored.score.device)
         # The ignore mask and the vehicle's body, if there is either.
-        masks = [mask for mask in (flagging.ignored(self.size), self.body) if mask is not None]
-        self.ignored: Mask | None = reduce(np.logical_or, masks) if masks else None
+        self.ignored = self._unwatched.mask if self._unwatched else None
 
     @cached_property
     def blind(self) -> str:
@@ -62,14 +61,18 @@ class Result:
     @cached_property
     def peak(self) -> float:
         """The highest score outside the ignore mask and the vehicle's body."""
-        if self.ignored is None:
-            return self.scored.score.max().item()
-        return float(self.score.max(where=~self.ignored, initial=0))
+        highest = float(self._watched.peaks.max())
+        return highest if self.ignored is None else max(highest, 0.0)
 
-    @property
+    @cached_property
     def mask(self) -> Pixels:
         """bool, H x W: scores above the threshold and their rims, less specks and `ignored`."""
-        return self._flagged.mask
+        return painted(self._components, self.size, 1).view(bool)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the mask is."""
+        return not self._components
 
     @cached_property
     def classes(self) -> Pixels:
@@ -80,66 +83,70 @@ class Result:
     def patches(self) -> Patches:
         return Patches(self.scored, self.size, self._turns)
 
-    def layout(self, size: Size) -> Layout:
-        """At a small `size`. A place is suspect if any of its pixels is."""
-        highest = F.adaptive_max_pool2d(self.scored.score[None], size)[0]
-        return self._flagging.layout(
-            self._classes_at(size), download(highest > self._flagging.edge)
-        )
+    @cached_property
+    def layout(self) -> Layout:
+        """Of a sketch's size. A place is suspect if any of its pixels is."""
+        suspect = any_above(self.scored.score, self._flagging.levels.edge, sketch_size(self.size))
+        return self._flagging.layout(self._small_classes, download(suspect))
 
     @cached_property
     def regions(self) -> list[Region]:
         """The mask's connected regions, the most anomalous first."""
-        found = self._flagged.components
-        if not found:
+        if self.is_empty:
             return []
-        hidden = self.mask if self.ignored is None else self.mask | self.ignored
-        maps = self._flagging.road(self.classes), hidden, self._flagging.movable(self.classes)
-        upright = Surroundings(*(np.rot90(plane, self._turns) for plane in maps))
+        classes, turns = self._small_classes, self._turns
+        hidden = resized_mask(self.mask, size_of(classes))
+        if self.ignored is not None:
+            hidden |= resized_mask(self.ignored, size_of(classes))
+        maps = self._flagging.road(classes), hidden, self._flagging.movable(classes)
+        upright = Surroundings(*(np.rot90(plane, turns) for plane in maps))
+        scale = max(classes.shape) / max(self.size)
         regions = [
             Region(
                 box,
-                int(pixels.sum()),
-                float(self.score[box.window][pixels].max()),
-                is_on_road(box.turned(self.size, self._turns), upright),
+                int(np.count_nonzero(pixels)),
+                peak,
+                is_on_road(box.turned(self.size, turns).scaled(scale), upright),
                 pixels,
-                self._turns,
+                turns,
             )
-            for box, pixels in found
+            for box, pixels, peak in self._components
         ]
-        return sorted(regions, key=lambda region: -region.score)
+        return sorted(regions, key=lambda region: (-region.score, region.box.y, region.box.x))
 
     @cached_property
     def overlay(self) -> Pixels:
         """uint8, H x W x 3: the frame with its regions drawn in."""
         return draw_overlay(self.rgb, self.regions, self.body)
 
-    @property
+    @cached_property
     def heatmap(self) -> Pixels:
         """uint8, H x W: the score on a fixed scale."""
-        return cv2.convertScaleAbs(np.maximum(self.score, 0), alpha=255 / HEATMAP_TOP)
-
-    @property
-    def mask_image(self) -> Pixels:
-        """uint8, H x W: the mask as 0 and 255."""
-        return mask_as_grey(self.mask)
-
-    @property
-    def classes_with_anomaly(self) -> Pixels:
-        """`classes`, with the first unused id wherever the mask is set."""
-        return np.where(self.mask, np.uint8(len(self.scored.class_logits)), self.classes)
+        return download((self.scored.score * (255 / HEATMAP_TOP)).clamp_(0, 255).round_().byte())
 
     @cached_property
-    def _flagged(self) -> Flagged:
-        flagging = self._flagging
-        core = reach = self._above(flagging.threshold)
-        if flagging.edge < flagging.threshold and core.any():
-            reach = self._above(flagging.edge)
-        return Flagged(core, reach, flagging.min_area)
+    def mask_image(self) -> Pixels:
+        """uint8, H x W: the mask as 0 and 255."""
+        return painted(self._components, self.size, 255)
+
+    @cached_property
+    def classes_with_anomaly(self) -> Pixels:
+        """`classes`, with the first unused id wherever the mask is set."""
+        anomaly = painted(self._components, self.size, len(self.scored.class_logits))
+        return np.maximum(self.classes, anomaly, out=anomaly)
+
+    @cached_property
+    def _watched(self) -> TiledScore:
+        score, unwatched = self.scored.score, self._unwatched
+        return TiledScore(score.minimum(unwatched.ceiling) if unwatched else score)
+
+    @cached_property
+    def _components(self) -> list[Component]:
+        return self._watched.components(self._flagging.levels)
+
+    @cached_property
+    def _small_classes(self) -> Pixels:
+        return self._classes_at(sketch_size(self.size))
 
     def _classes_at(self, size: Size) -> Pixels:
         return download(upsampled_argmax(self.scored.class_logits, size, self._align_corners))
-
-    def _above(self, level: float) -> Pixels:
-        above = download(self.scored.score > level)
-        return above if self.ignored is None else above & ~self.ignored

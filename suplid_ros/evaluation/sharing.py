@@ -31,7 +31,7 @@ def score_under_each(
 def _inputs(detector: Detector) -> dict[str, Hashable]:
     """All the settings that each slow stage depends on. Any other stage is run every time."""
     settings = detector.settings
-    network, slic = settings.input_size, (settings.superpixels, settings.N)
+    network, slic = settings.input_size, (settings.superpixels, settings.N, settings.preset)
     pooling = network, slic, settings.confidence, detector.embedder.per_pixel
     whole = {"network": network, "slic": slic, "pooling": pooling}
     # Where the far pass looks depends on the network too.

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suplid_ros.images.codecs import encode_jpeg
 from suplid_ros.images.pixels import Pixels
 
 
@@ -32,5 +31,5 @@ def image_body(pixels: Pixels, encoding: str) -> ImageBody:
     return ImageBody(height, width, encoding, 0, len(data) // height, data)
 
 
-def jpeg_body(rgb: Pixels) -> CompressedBody:
-    return CompressedBody("rgb8; jpeg compressed bgr8", memoryview(encode_jpeg(rgb)))
+def jpeg_body(jpeg: bytes) -> CompressedBody:
+    return CompressedBody("rgb8; jpeg compressed bgr8", memoryview(jpeg))

@@ -18,6 +18,7 @@ from suplid_ros.settings.detector import MAX_SIDE
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
 
+JPEG_QUALITY = 85
 # Our own, lower limit refuses these with a better message.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -49,7 +50,7 @@ def decode_picture(data: bytes) -> Pixels:
         return _to_rgb(image)
 
 
-def encode_jpeg(rgb: Pixels, quality: int = 85) -> bytes:
+def encode_jpeg(rgb: Pixels, quality: int = JPEG_QUALITY) -> bytes:
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 

@@ -1,6 +1,7 @@
 """sensor_msgs images as RGB arrays. Takes rclpy's messages and rosbags' alike."""
 
 import logging
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from suplid_ros.images.pixels import Pixels, check_size
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+FileDecoder = Callable[[bytes], Pixels]
 DEPTH_ENCODINGS = ("16uc1", "32fc1")
 
 
@@ -54,13 +56,13 @@ LAYOUTS = {
 }
 
 
-def decode_message(message: Any) -> Pixels:
+def decode_message(message: Any, decode: FileDecoder = decode_picture) -> Pixels:
     """An Image or a CompressedImage as H x W x 3 RGB, uint8 or uint16. May view the message."""
     encoding = encoding_of(message)
     if is_depth(encoding):
         raise BadFrame(f"The encoding {encoding} is depth, not a picture. Use the colour topic.")
     if hasattr(message, "format"):
-        return _decode_compressed(message)
+        return _decode_compressed(message, decode)
     if encoding.lower() not in LAYOUTS:
         raise BadFrame(
             f"The encoding {encoding!r} does not say what the colours are. "
@@ -81,9 +83,9 @@ def is_grey(encoding: str) -> bool:
     return encoding.lower().startswith(("mono", "8uc1"))
 
 
-def _decode_compressed(message: Any) -> Pixels:
+def _decode_compressed(message: Any, decode: FileDecoder) -> Pixels:
     # Drivers fill `format` in many ways, so the bytes decide what kind of file this is.
-    rgb = decode_picture(bytes(message.data))
+    rgb = decode(bytes(message.data))
     mosaic = BAYER.get(message.format[: len("bayer_rggb")])
     if mosaic is not None and (rgb == rgb[..., :1]).all():
         return cv2.cvtColor(np.ascontiguousarray(rgb[..., 0]), mosaic)

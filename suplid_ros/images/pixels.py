@@ -42,10 +42,13 @@ def check_frame(rgb: Any) -> None:
     check_size(rgb.shape[1], rgb.shape[0])
 
 
+def shrunk_size(size: Size, long_side: int) -> Size:
+    scale = min(1.0, long_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
 def thumbnail(rgb: Pixels, long_side: int) -> Pixels:
-    scale = min(1.0, long_side / max(rgb.shape[:2]))
-    size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
-    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(rgb, shrunk_size(size_of(rgb), long_side)[::-1], interpolation=cv2.INTER_AREA)
 
 
 def sparse(picture: Pixels) -> Pixels:

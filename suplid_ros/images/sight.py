@@ -15,7 +15,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from suplid_ros.images.pixels import Pixels, widened
+from suplid_ros.images.pixels import Pixels, Size, shrunk_size, size_of, widened
 from suplid_ros.images.turning import turned
 
 SKETCH_SIDE = 320
@@ -76,11 +76,15 @@ def without_captions(picture: Pixels) -> Pixels:
     return picture[band : len(picture) - band]
 
 
+def sketch_size(size: Size) -> Size:
+    """That of every small map of a frame."""
+    return shrunk_size(size, SKETCH_SIDE)
+
+
 def _sketch(rgb: Pixels) -> Pixels:
     """Each pixel is the mean of 16 of the frame's, since a mean of them all takes milliseconds."""
-    scale = min(1.0, SKETCH_SIDE / max(rgb.shape[:2]))
-    width, height = (max(1, round(side * scale)) for side in rgb.shape[1::-1])
-    if scale < 0.5:
+    height, width = sketch_size(size_of(rgb))
+    if max(size_of(rgb)) > 2 * SKETCH_SIDE:
         rgb = cv2.resize(rgb, (2 * width, 2 * height))
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)

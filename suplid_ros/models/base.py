@@ -11,7 +11,7 @@ from torch import Tensor
 from suplid_ros.base.classes import road_id
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.scoring.reach import reach
-from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.detector import PRESETS, Settings
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -41,7 +41,8 @@ class Model(ABC):
     far_share = 0.0
     threshold = 1.0  # For the scoring above. Any other gets it in proportion to its reach.
     grow = 1.0
-    input_size = 0  # 0 is the frame's own size.
+    preset = "accurate"
+    input_size = 0  # That of the `accurate` preset. 0 is the frame's own size.
     most_zoom = 1.0  # How much it enlarges a frame that is smaller than that.
     align_corners = False
     appearance_depth = 0  # So many of the last features serve refinement alone. With 0, all do.
@@ -64,6 +65,8 @@ class Model(ABC):
             )
         # Per-pixel scores are the paper's baselines, so nothing is added to them unasked.
         outlier_share, far_share = (0, 0) if per_pixel else (self.outlier_share, self.far_share)
+        preset = self.preset if settings.preset == "auto" else settings.preset
+        far_share *= PRESETS[preset].far_pass
         outlier_share = settings.outlier_share if settings.outlier_share >= 0 else outlier_share
         own_reach = reach(self.guidance, self.confidence, self.outlier_share)
         threshold = round(
@@ -77,7 +80,8 @@ class Model(ABC):
             far_share=settings.far_share if settings.far_share >= 0 else far_share,
             threshold=settings.threshold or threshold,
             grow=settings.grow or self.grow,
-            input_size=settings.input_size or self.input_size,
+            preset=preset,
+            input_size=settings.input_size or PRESETS[preset].input_size or self.input_size,
         )
 
     def road(self, prediction: Prediction) -> Tensor:
@@ -89,9 +93,13 @@ class Model(ABC):
     def __call__(self, rgb: Tensor, input_size: int) -> Prediction:
         """Predict from an H x W x 3 uint8 frame on the model's device."""
 
+    def predict_all(self, frames: Tensor, input_size: int) -> list[Prediction]:
+        """For a stack of frames. A model that gains from a batch runs them as one."""
+        return [self(rgb, input_size) for rgb in frames]
+
 
 class Normaliser:
-    """Turns a frame into a network's 1 x 3 x h x w input."""
+    """Turns a frame, or a stack of n, into a network's n x 3 x h x w input."""
 
     def __init__(
         self,
@@ -105,9 +113,10 @@ class Normaliser:
         self, rgb: Tensor, long_side: int, multiple: int = 1, most_zoom: float = 1.0
     ) -> Tensor:
         """Scales to `long_side`, but enlarges by `most_zoom` at most, and rounds to `multiple`."""
-        scale = min(most_zoom, long_side / max(rgb.shape[:2])) if long_side else 1.0
-        size = tuple(max(1, round(side * scale / multiple)) * multiple for side in rgb.shape[:2])
-        pixels = rgb.permute(2, 0, 1)[None].float()
-        if size != rgb.shape[:2]:
+        own = rgb.shape[-3:-1]
+        scale = min(most_zoom, long_side / max(own)) if long_side else 1.0
+        size = tuple(max(1, round(side * scale / multiple)) * multiple for side in own)
+        pixels = rgb.movedim(-1, -3).float().view(-1, 3, *own)
+        if size != own:
             pixels = F.interpolate(pixels, size, mode="bilinear", antialias=True)
         return pixels.sub_(self._mean).div_(self._std)

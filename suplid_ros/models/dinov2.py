@@ -8,6 +8,7 @@ is over twice as quick on a CPU with bfloat16, and resizes the position embeddin
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import torch
 import torch.nn.functional as F
@@ -19,12 +20,15 @@ from suplid_ros.base.errors import SuplidError
 from suplid_ros.models.base import Normaliser
 from suplid_ros.models.hub import model_file
 from suplid_ros.runtime.devices import fast_dtype
+from suplid_ros.runtime.graphs import held_by_graph
 from suplid_ros.runtime.tensorfile import fingerprint
+from suplid_ros.scoring.residuals import add_and_norm, linear_gelu
 
 DEFAULT_BACKBONE = "facebook/dinov2-with-registers-small"
 SIZES = {384: "small", 768: "base", 1024: "large", 1536: "giant"}  # By width.
 WEIGHTS_FILE = "model.safetensors"
 PATCH, HEAD_WIDTH, EPSILON = 14, 64, 1e-6
+SIZES_KEPT = 6  # Of the position embedding: a frame and its far end, for three cameras.
 
 Affine = tuple[Tensor, Tensor]  # A weight and a bias.
 
@@ -39,18 +43,17 @@ class Block:
     shrink: Affine
     gated: bool  # The giant size's MLP is a SwiGLU.
 
-    def __call__(self, tokens: Tensor) -> Tensor:
+    def __call__(self, tokens: Tensor, pending: Tensor, frames: int) -> Tensor:
+        """Gives the MLP's branch, which the next norm adds to `tokens`, as this adds `pending`."""
         dtype = self.qkv[0].dtype
-        qkv = F.linear(_norm(tokens, self.norm1).to(dtype), *self.qkv)
-        attended = _attend(*qkv.view(len(tokens), 3, -1, HEAD_WIDTH).permute(1, 2, 0, 3))
-        tokens = tokens + F.linear(attended.transpose(0, 1).flatten(1), *self.mix)
-        hidden = F.linear(_norm(tokens, self.norm2).to(dtype), *self.expand)
+        qkv = F.linear(add_and_norm(tokens, pending, *self.norm1, EPSILON).to(dtype), *self.qkv)
+        heads = qkv.view(frames, len(tokens) // frames, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
+        mixed = F.linear(_attend(*heads).transpose(1, 2).reshape(tokens.shape), *self.mix)
+        normed = add_and_norm(tokens, mixed, *self.norm2, EPSILON).to(dtype)
         if self.gated:
-            gate, value = hidden.chunk(2, 1)
-            hidden = F.silu(gate) * value
-        else:
-            hidden = F.gelu(hidden)
-        return tokens.add_(F.linear(hidden, *self.shrink))
+            gate, value = F.linear(normed, *self.expand).chunk(2, 1)
+            return F.linear(F.silu(gate) * value, *self.shrink)
+        return F.linear(linear_gelu(normed, *self.expand), *self.shrink)
 
 
 class Dinov2:
@@ -77,35 +80,27 @@ class Dinov2:
     def __call__(
         self, rgb: Tensor, input_size: int, layers: tuple[int, ...], most_zoom: float = 1.0
     ) -> Tensor:
-        """h x w x len(layers) x width: the patches after those blocks, counted from 1."""
-        pixels = self._normalise(rgb, input_size, PATCH, most_zoom)[0].to(self._carry)
-        height, width = pixels.shape[1] // PATCH, pixels.shape[2] // PATCH
-        patches = (
-            pixels.view(3, height, PATCH, width, PATCH)
-            .permute(1, 3, 0, 2, 4)
-            .reshape(height * width, -1)
-        )
-        tokens = F.linear(patches, *self._embed) + self._positions(height, width)
-        tokens = torch.cat([self._leading, tokens])
-        kept = []
-        for number, block in enumerate(self._blocks, 1):
-            tokens = block(tokens)
-            if number in layers:
-                kept.append(_norm(tokens[len(self._leading) :], self._final_norm))
-        return torch.stack(kept, 1).unflatten(0, (height, width))
+        """h x w x len(layers) x width: the patches after those blocks, counted from 1.
 
-    def _positions(self, height: int, width: int) -> Tensor:
-        """Bicubic resizing as two matrix products: torch's own takes milliseconds on a GPU."""
-        side = len(self._position_grid)
-        identity = torch.eye(side, device=self.device)[None, None]
-        down, across = (
-            F.interpolate(identity, (n, side), mode="bicubic", antialias=self._has_registers)[
-                0, 0
-            ].to(self._carry)
-            for n in (height, width)
+        `rgb` is one frame, or a stack of them, which gives a stack.
+        """
+        pixels = self._normalise(rgb, input_size, PATCH, most_zoom).to(self._carry)
+        frames, height, width = len(pixels), pixels.shape[2] // PATCH, pixels.shape[3] // PATCH
+        patches = (
+            pixels.view(frames, 3, height, PATCH, width, PATCH)
+            .permute(0, 2, 4, 1, 3, 5)
+            .reshape(frames, height * width, -1)
         )
-        rows = (down @ self._position_grid.flatten(1)).view(height, side, -1)
-        return (across @ rows).flatten(0, 1)
+        positions = held_by_graph(self._positions(height, width))
+        leading = self._leading.expand(frames, -1, -1)
+        tokens = torch.cat([leading, F.linear(patches, *self._embed) + positions], 1).flatten(0, 1)
+        pending, kept = torch.zeros_like(tokens), []
+        for number, block in enumerate(self._blocks[: max(layers)], 1):
+            pending = block(tokens, pending, frames)
+            if number in layers:  # On a copy, as the next block has yet to add `pending`.
+                normed = add_and_norm(tokens.clone(), pending, *self._final_norm, EPSILON)
+                kept.append(normed.view(frames, -1, self.width)[:, len(self._leading) :])
+        return torch.stack(kept, 2).view(*rgb.shape[:-3], height, width, len(kept), self.width)
 
     def _take(self, weights: dict[str, Tensor]) -> None:
         self.fingerprint = fingerprint(weights)
@@ -157,20 +152,26 @@ class Dinov2:
             leading.to(self.device, self._carry),
             len(registers) > 0,
         )
-        self._position_grid = (
-            positions[1:].view(side, side, -1).to(self.device, self._carry, copy=True)
-        )
+        grid = positions[1:].view(side, side, -1).to(self.device, self._carry, copy=True)
+        self._positions = lru_cache(SIZES_KEPT)(partial(_resized, grid, self._has_registers))
 
 
-def _norm(tokens: Tensor, affine: Affine) -> Tensor:
-    return F.layer_norm(tokens, tokens.shape[1:], *affine, EPSILON)
+def _resized(grid: Tensor, antialias: bool, height: int, width: int) -> Tensor:
+    """Bicubic resizing as two matrix products: torch's own takes milliseconds on a GPU."""
+    identity = torch.eye(len(grid), device=grid.device)[None, None]
+    down, across = (
+        F.interpolate(identity, (n, len(grid)), mode="bicubic", antialias=antialias)[0, 0].to(grid)
+        for n in (height, width)
+    )
+    return (across @ (down @ grid.flatten(1)).view(height, len(grid), -1)).flatten(0, 1)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Each is frames x heads x tokens x HEAD_WIDTH."""
     if query.dtype != torch.bfloat16:
-        return F.scaled_dot_product_attention(query[None], key[None], value[None], scale=1.0)[0]
+        return F.scaled_dot_product_attention(query, key, value, scale=1.0)
     # torch's fused attention leaves a CPU's bfloat16 units idle; its matrix products use them.
-    heads = zip(query.contiguous(), key.contiguous(), value.contiguous(), strict=True)
+    heads = zip(*(part.contiguous().flatten(0, 1) for part in (query, key, value)), strict=True)
     return torch.stack(
         [torch.cat([(rows @ k.T).softmax(1) @ v for rows in q.split(512)]) for q, k, v in heads]
-    )
+    ).view(query.shape)

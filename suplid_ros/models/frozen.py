@@ -1,6 +1,7 @@
 """Models on frozen DINOv2: with a head, as the bundled ones have, or bare."""
 
 import shlex
+from abc import abstractmethod
 from pathlib import Path
 
 import torch
@@ -23,18 +24,27 @@ from suplid_ros.settings.detector import USUAL_THRESHOLD
 OUTLIER_SHARE, FAR_SHARE, GROW, MOST_ZOOM = 0.6, 0.65, 0.8, 1.5
 
 
-def default_input_size(device: torch.device) -> int:
-    return 896 if device.type == "cpu" else 1400
-
-
 class FrozenModel(Model):
     guidance = "direct"
     refine = 3
     threshold = USUAL_THRESHOLD
+    input_size = 1400
+    layers: tuple[int, ...]  # The backbone's blocks that it reads.
 
     def __init__(self, backbone: str, device: torch.device) -> None:
         self.backbone = Dinov2(backbone, device)
-        self.device, self.input_size = device, default_input_size(device)
+        self.device, self.preset = device, "balanced" if device.type == "cpu" else "accurate"
+
+    def __call__(self, rgb: Tensor, input_size: int) -> Prediction:
+        return self.from_patches(self.backbone(rgb, input_size, self.layers, self.most_zoom))
+
+    def predict_all(self, frames: Tensor, input_size: int) -> list[Prediction]:
+        stack = self.backbone(frames, input_size, self.layers, self.most_zoom)
+        return [self.from_patches(patches) for patches in stack]
+
+    @abstractmethod
+    def from_patches(self, patches: Tensor) -> Prediction:
+        """The rest of the work, on the backbone's output for one frame."""
 
 
 class FittedModel(FrozenModel):
@@ -58,15 +68,10 @@ class FittedModel(FrozenModel):
         if head.outliers:
             self.outlier_share, self.far_share, self.grow = OUTLIER_SHARE, FAR_SHARE, GROW
             self.most_zoom = MOST_ZOOM
-        self.coreset_file = folder / CORESET_FILE
+        self.coreset_file, self.layers = folder / CORESET_FILE, tapped_layers(self.backbone.depth)
         self._head = head.to(device, torch.float32 if device.type == "cpu" else torch.float16)
 
-    def __call__(self, rgb: Tensor, input_size: int) -> Prediction:
-        layers = tapped_layers(self.backbone.depth)
-        return self.from_patches(self.backbone(rgb, input_size, layers, self.most_zoom))
-
     def from_patches(self, patches: Tensor) -> Prediction:
-        """The head's part of the work, on the backbone's output."""
         logits, features, outliers = self._head(patches.to(self._head.embedding.weight))
         return Prediction(logits, features, logits, outliers)
 
@@ -82,8 +87,8 @@ class BareModel(FrozenModel):
         super().__init__(backbone or DEFAULT_BACKBONE, device)
         self.fingerprint = self.backbone.fingerprint
         self.appearance_depth = self.backbone.width
+        self.layers = self.backbone.depth // 2, self.backbone.depth
 
-    def __call__(self, rgb: Tensor, input_size: int) -> Prediction:
-        patches = self.backbone(rgb, input_size, (self.backbone.depth // 2, self.backbone.depth))
+    def from_patches(self, patches: Tensor) -> Prediction:
         logits = torch.zeros(1, *patches.shape[:2], device=self.device)
         return Prediction(logits, patches.flip(2).flatten(2), logits)

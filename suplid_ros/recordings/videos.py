@@ -138,6 +138,7 @@ class VideoWriter:
             "libx264", rate=25, options={"preset": "ultrafast", "crf": "26"}
         )
         self._stream.codec_context.time_base = MILLISECOND
+        self._stream.codec_context.thread_type = "FRAME"
         self._last_tick = -1
 
     def add(self, rgb: Pixels, seconds: float) -> None:
@@ -146,7 +147,8 @@ class VideoWriter:
             codec.height, codec.width = (side + side % 2 for side in rgb.shape[:2])  # For 4:2:0.
         if rgb.shape[:2] != (codec.height, codec.width):
             rgb = cv2.resize(rgb, (codec.width, codec.height))
-        picture = av.VideoFrame.from_ndarray(rgb, format="rgb24")
+        yuv: Pixels = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)  # Five times as fast as FFmpeg's.
+        picture = av.VideoFrame.from_ndarray(yuv, "yuv420p")
         self._last_tick = max(self._last_tick + 1, round(seconds / MILLISECOND))
         picture.pts, picture.time_base = self._last_tick, MILLISECOND
         self._container.mux(stream.encode(picture))

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,6 +30,9 @@ class Box(NamedTuple):
     def window(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def moved(self, x: int, y: int) -> "Box":
+        return Box(self.x + x, self.y + y, self.width, self.height)
+
     def scaled(self, factor: float) -> "Box":
         """The smallest box of whole pixels that covers it at that scale."""
         x, y = int(self.x * factor), int(self.y * factor)
@@ -39,6 +41,8 @@ class Box(NamedTuple):
 
     def turned(self, size: Size, turns: int) -> "Box":
         """Where it lands when its frame, of that size, is turned."""
+        if not turns % 4:
+            return self
         corners = np.array([self[:2], (self.x + self.width - 1, self.y + self.height - 1)])
         corners = turned_points(corners, size, turns)
         return Box(*corners.min(0).tolist(), *(np.ptp(corners, axis=0) + 1).tolist())
@@ -79,44 +83,3 @@ def _on_the_ground(rises: NDArray[np.intp], height: int) -> NDArray[np.float64]:
             if is_straight.mean() > STRAIGHT_SHARE and is_straight[0]:
                 standing[side] = np.maximum(standing[side], np.minimum(rises[side], line))
     return standing
-
-
-class Component(NamedTuple):
-    box: Box
-    pixels: Mask  # Within the box.
-
-
-class Flagged:
-    """A mask and its 8-connected components, which are found once at most.
-
-    A component is a connected part of `reach` that has `min_area` pixels of `core`, and at least
-    one. So a faint rim, such as a cone's foot, joins a sure region but never starts one.
-    Takes `reach` over, and erases the rest from it.
-    """
-
-    def __init__(self, core: Mask, reach: Mask, min_area: int) -> None:
-        self.mask, self._core, self._min_area = reach, core, max(min_area, 1)
-        self._components = self._label() if min_area > 1 or core is not reach else None
-
-    @property
-    def components(self) -> list[Component]:
-        if self._components is None:
-            self._components = self._label()
-        return self._components
-
-    def _label(self) -> list[Component]:
-        # Masks are mostly empty, and labelling a whole frame would cost more than the GPU's work.
-        extent = Box(*cv2.boundingRect(self.mask.view(np.uint8)))
-        if not extent.width:
-            return []
-        part, core = self.mask[extent.window], self._core[extent.window]
-        count, labels, stats, _ = cv2.connectedComponentsWithStats(part.view(np.uint8))
-        kept = []
-        for label in range(1, count):
-            box = Box(*stats[label, :4].tolist())
-            pixels = labels[box.window] == label
-            if np.count_nonzero(core[box.window] & pixels) < self._min_area:
-                part[box.window] &= ~pixels
-            else:
-                kept.append(Component(box._replace(x=box.x + extent.x, y=box.y + extent.y), pixels))
-        return kept

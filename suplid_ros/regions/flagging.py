@@ -1,19 +1,23 @@
 """What counts as flagged, and what as road, under one set of settings."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
+from torch import Tensor
 
 from suplid_ros.base.classes import GROUND_NAMES, MOVABLE, class_ids, road_id
 from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.images.codecs import read_photo
-from suplid_ros.images.pixels import Pixels, resized_mask, size_of
+from suplid_ros.images.pixels import Pixels, Size, resized_mask, size_of
 from suplid_ros.regions.components import Mask
+from suplid_ros.regions.labelling import Levels
 from suplid_ros.regions.road import fill_polygon, parse_polygon
+from suplid_ros.runtime.transfers import upload
 from suplid_ros.settings.detector import Settings
 
 ASPECT_TOLERANCE = 0.03
@@ -27,13 +31,24 @@ class Layout(NamedTuple):
     suspect: Mask  # Scores high enough to join a region, whether or not it is in one.
 
 
+class Unwatched(NamedTuple):
+    """The pixels that are never flagged."""
+
+    body: Mask | None
+    mask: Mask
+    ceiling: Tensor  # On the device: minus infinity on the mask, and infinity elsewhere.
+
+
 class Flagging:
     def __init__(self, settings: Settings, class_names: Sequence[str]) -> None:
-        self.threshold, self.min_area = settings.threshold, settings.min_area
-        self.edge = min(self.threshold, settings.grow * self.threshold)  # Regions spread to here.
+        edge = min(settings.threshold, settings.grow * settings.threshold)
+        self.levels = Levels(settings.threshold, edge, settings.min_area)
         self._road_id = road_id(class_names)
-        self._ground_ids = class_ids(class_names, GROUND_NAMES)
-        self._movable_ids = class_ids(class_names, MOVABLE)
+        self._is_ground, self._is_movable = (
+            np.isin(np.arange(256), class_ids(class_names, names)).view(np.uint8)
+            for names in (GROUND_NAMES, MOVABLE)
+        )
+        self._unwatched: Unwatched | None = None
         self._polygon = self._ignored = None
         if settings.road_polygon:
             self._polygon = lru_cache(2)(
@@ -48,6 +63,19 @@ class Flagging:
         """The pixels that the ignore mask covers, if there is one."""
         return self._ignored(size) if self._ignored else None
 
+    def unwatched(self, size: Size, body: Mask | None, device: torch.device) -> Unwatched | None:
+        """The ignore mask and the body together, if there is either. Kept until they change."""
+        last = self._unwatched
+        if last and last.body is body and last.mask.shape == size:
+            return last
+        masks = [mask for mask in (self.ignored(size), body) if mask is not None]
+        if not masks:
+            return None
+        mask = reduce(np.logical_or, masks)
+        ceiling = torch.where(upload(mask, device), -torch.inf, torch.inf)
+        self._unwatched = made = Unwatched(body, mask, ceiling)
+        return made
+
     def road(self, classes: Pixels) -> Mask:
         if self._polygon:
             return self._polygon(size_of(classes))
@@ -55,17 +83,17 @@ class Flagging:
         return np.ones_like(classes, bool) if self._road_id is None else classes == self._road_id
 
     def movable(self, classes: Pixels) -> Mask:
-        return _among(classes, self._movable_ids)
+        return _among(classes, self._is_movable)
 
     def layout(self, classes: Pixels, suspect: Mask) -> Layout:
         free = self.road(classes) & ~suspect
         if self._polygon and self._road_id is not None:  # A car may stand inside the polygon.
-            free &= _among(classes, self._ground_ids)
+            free &= _among(classes, self._is_ground)
         return Layout(free, self.movable(classes), suspect)
 
 
-def _among(classes: Pixels, ids: list[int]) -> Mask:
-    return cv2.LUT(classes, np.isin(np.arange(256), ids).view(np.uint8)).view(bool)
+def _among(classes: Pixels, table: Pixels) -> Mask:
+    return cv2.LUT(classes, table).view(bool)
 
 
 def _read_ignored(path: Path) -> Mask:

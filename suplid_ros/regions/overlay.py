@@ -32,10 +32,14 @@ def draw_overlay(rgb: Pixels, regions: list[Region], body: Mask | None = None) -
 
 def _paint(canvas: Pixels, box: Box, area: Mask, colour: tuple[int, int, int], line: int) -> None:
     patch, pixels = canvas[box.window], area.view(np.uint8)
-    shade = np.column_stack([np.eye(3) * (1 - TINT), np.multiply(colour, TINT)])
-    cv2.copyTo(cv2.transform(patch, shade), pixels, patch)
+    # OpenCV mixes two pictures several times sooner than a picture and a colour.
+    tint = np.tile(np.array(colour, np.uint8), (1, box.width, 1)).repeat(box.height, 0)
+    cv2.copyTo(cv2.addWeighted(patch, 1 - TINT, tint, TINT, 0, tint), pixels, patch)
     outlines, _ = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=box[:2])
-    cv2.drawContours(canvas, outlines, -1, colour, line)
+    # A thick line costs by its corners, and a mask's edge has one at every step.
+    cv2.polylines(
+        canvas, [cv2.approxPolyDP(each, 1, True) for each in outlines], True, colour, line
+    )
 
 
 def _colour(region: Region) -> tuple[int, int, int]:

@@ -15,7 +15,7 @@ BONNET_SHARE = 0.8
 
 
 class Surroundings(NamedTuple):
-    """Maps of one frame, upright."""
+    """Small maps of one frame, upright."""
 
     road: Mask
     hidden: Mask  # Where the ground cannot be seen: flagged and ignored pixels.
@@ -30,13 +30,18 @@ def is_on_road(box: Box, surroundings: Surroundings) -> bool:
 
     def is_road(rows: slice, columns: slice) -> bool | None:
         visible = ~hidden[rows, columns]
-        return bool(road[rows, columns][visible].mean() >= ROAD_SHARE) if visible.any() else None
+        seen = np.count_nonzero(visible)
+        return (
+            bool(np.count_nonzero(road[rows, columns] & visible) >= ROAD_SHARE * seen)
+            if seen
+            else None
+        )
 
     under = is_road(slice(bottom, bottom + reach), slice(left, right))
     levels = [slice(max(bottom - reach // 2, 0), bottom + reach // 2)]
     below = slice(bottom + reach // 2, None), slice(left, right)
     covered = movable[below] | hidden[below]
-    if under is None or (covered.size and covered.mean() > BONNET_SHARE):
+    if under is None or np.count_nonzero(covered) > BONNET_SHARE * covered.size:
         # Its foot may be behind the bonnet, learnt or not, and then only bonnet is level with it.
         under = None
         levels.append(slice(max(bottom - 2 * reach, box.y), bottom))

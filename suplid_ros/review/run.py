@@ -1,6 +1,6 @@
 """Score one recording into a folder of masks, overlays and a report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.files import claim, move_in, refuse_foreign
 from suplid_ros.base.progress import Progress, silent
 from suplid_ros.base.scratch import PARTIAL, Scratch
-from suplid_ros.base.threads import behind
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.topics import IMAGE_TOPICS
 from suplid_ros.images.codecs import encode_mask
@@ -33,6 +32,7 @@ def run_recording(
     overlays: bool = True,
     bag_topics: Sequence[str] = (),
     progress: Progress = silent,
+    make_detector: Callable[[Settings], Detector] = Detector,
 ) -> Summary:
     """Results move into `output` once they are whole. After Ctrl-C they cover the frames so far."""
     if unknown := set(bag_topics) - set(IMAGE_TOPICS):
@@ -44,13 +44,11 @@ def run_recording(
     if not (output / INDEX).exists():
         refuse_foreign(results, "suplid run")
     claim(results, [recording.path, *settings.paths().values()], overwrite)
-    monitor, summary = monitor_for(recording, Detector(settings), stream), Summary(recording)
+    monitor, summary = monitor_for(recording, make_detector(settings), stream), Summary(recording)
 
     with Scratch(output, PARTIAL) as draft:
         with ExitStack() as stack:
-            write = stack.enter_context(
-                behind(FrameWriter(stack, draft, summary, overlays, bag_topics).write)
-            )
+            write = FrameWriter(stack, draft, summary, overlays, bag_topics).write
             try:
                 observed = observe(recording, monitor)
                 for frame, outcome in progress(observed, "Scoring", recording.expected_frames):

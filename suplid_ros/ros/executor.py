@@ -17,8 +17,8 @@ class NodeExecutor(SingleThreadedExecutor):
     A node's services share one callback group, so they still run one at a time.
     """
 
-    def __init__(self, on_error: Callable[[BaseException], None]) -> None:
-        super().__init__()
+    def __init__(self, on_error: Callable[[BaseException], None], context: Any = None) -> None:
+        super().__init__(context=context)
         self._on_error = on_error
 
     def spin_once(self, timeout_sec: float | None = None) -> None:

@@ -1,5 +1,6 @@
 """The SupLID lifecycle node: camera in, anomaly mask out."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -20,6 +21,7 @@ from suplid_ros.ros.saving import save_body
 from suplid_ros.ros.watch import Watch
 from suplid_ros.ros.worker import Worker
 from suplid_ros.runtime.devices import release_memory
+from suplid_ros.runtime.jpeg import codec_for
 from suplid_ros.settings.detector import FLAGGING, Settings
 from suplid_ros.settings.node import Parameters
 from suplid_ros.stream.monitor import Monitor
@@ -33,8 +35,11 @@ USUAL_SIZE = (720, 1280)
 class SuplidNode(LifecycleNode):
     """Configuring loads the model, activating subscribes, and cleaning up frees the GPU."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(
+        self, make_detector: Callable[[Settings], Detector] = Detector, **options: Any
+    ) -> None:
         super().__init__("suplid", **options)
+        self._make_detector = make_detector
         self.settings = declare_parameters(self)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._monitor: Monitor | None = None
@@ -60,7 +65,7 @@ class SuplidNode(LifecycleNode):
             return FAILURE
         self._setup_problem = ""
         self._monitor = Monitor(detector, self.settings.stream)
-        self._outputs = Outputs(self, detector.class_names)
+        self._outputs = Outputs(self, detector.class_names, codec_for(detector.device))
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -119,7 +124,7 @@ class SuplidNode(LifecycleNode):
 
     def _build(self, settings: Settings) -> Detector:
         def build() -> Detector:
-            detector = Detector(settings)
+            detector = self._make_detector(settings)
             # Or the next frames would wait while the GPU's kernels are compiled.
             detector.warm_up((self._watch and self._watch.frame_size) or USUAL_SIZE)
             return detector

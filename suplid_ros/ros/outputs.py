@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
+from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -18,6 +19,7 @@ from suplid_ros.ros.conversions import (
     to_markers,
     to_obstacle_cloud,
 )
+from suplid_ros.runtime.jpeg import PlainCodec
 from suplid_ros.stream.clearing import clearing_problem
 from suplid_ros.stream.geometry import GroundView, Place
 from suplid_ros.stream.observation import Observation
@@ -27,24 +29,26 @@ if HAS_VISION_MSGS:
     from suplid_ros.ros import vision
 
 GROUND_TOPICS = {"obstacles": PointCloud2, "clearing": PointCloud2, "markers": MarkerArray}
+OVERLAYS = [name for name, topic in IMAGE_TOPICS.items() if topic.is_overlay]
 # Always reliable, which suits reliable and best-effort readers alike.
 QOS = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Outputs:
-    def __init__(self, node: Node, class_names: Sequence[str]) -> None:
-        self._node = node
-        types = {
-            name: IMAGE_TYPES[topic.type] for name, topic in IMAGE_TOPICS.items()
-        } | GROUND_TOPICS
+    def __init__(self, node: Node, class_names: Sequence[str], codec: PlainCodec) -> None:
+        self._node, self.codec = node, codec
+        images = {name: IMAGE_TYPES[topic.type] for name, topic in IMAGE_TOPICS.items()}
+        # In the order of publishing: what a vehicle acts on comes before what people look at.
+        types = {"mask": images["mask"], **GROUND_TOPICS}
         self._labels = None
         if HAS_VISION_MSGS:
             types["detections"] = vision.Detection2DArray
             self._labels = node.create_publisher(vision.LabelInfo, "~/label_info", LATCHED)
             self._labels.publish(vision.to_label_info(Header(), class_names))
         self._publishers = {
-            name: node.create_publisher(kind, f"~/{name}", QOS) for name, kind in types.items()
+            name: node.create_publisher(kind, f"~/{name}", QOS)
+            for name, kind in (types | images).items()
         }
 
     def wanted(self) -> list[str]:
@@ -55,9 +59,9 @@ class Outputs:
             if publisher.get_subscription_count()
         ]
 
-    def ground_problem(self, observation: Observation) -> str:
+    def ground_problem(self, observation: Observation, heard: list[str]) -> str:
         """Why a ground topic that has a listener can tell it nothing. Empty if all is well."""
-        wanted = GROUND_TOPICS.keys() & self.wanted()
+        wanted = GROUND_TOPICS.keys() & heard
         if wanted and observation.view is None:
             return f"No markers or obstacles. {observation.ground_problem}"
         if (
@@ -68,17 +72,17 @@ class Outputs:
             return f"Nothing is ever cleared. {why}"
         return ""
 
-    def publish(self, header: Header, observation: Observation, obstacle_height: float) -> None:
-        for name in self.wanted():
-            if name in IMAGE_TOPICS:
-                message = to_image(header, IMAGE_TOPICS[name].body(observation.result))
-            elif name == "detections":
-                message = vision.to_detections(header, observation.sightings)
-            elif view := observation.view:
-                message = _on_the_ground(name, header, observation, view, obstacle_height)
-            else:  # With no geometry they stay silent, as an empty cloud would mean a clear road.
-                continue
-            self._publishers[name].publish(message)
+    def message(self, name: str, header: Header, observation: Observation, height: float) -> Any:
+        """None for a ground topic with no geometry, as an empty cloud would mean a clear road."""
+        if name in IMAGE_TOPICS:
+            return to_image(header, IMAGE_TOPICS[name].body(observation.result, self.codec.encode))
+        if name == "detections":
+            return vision.to_detections(header, observation.sightings)
+        view = observation.view
+        return view and _on_the_ground(name, header, observation, view, height)
+
+    def publish(self, name: str, message: Any) -> None:
+        self._publishers[name].publish(message)
 
     def close(self) -> None:
         for publisher in filter(None, [*self._publishers.values(), self._labels]):

@@ -9,6 +9,13 @@ SHARED_MEMORY_NEEDED = 256 << 20  # A segment each for the node, the replayer an
 USERS_OWN = (PROFILE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
 
 
+def config_folder() -> Path:
+    """Our config files: in the source tree, or else under the prefix that we were installed in."""
+    parents = Path(__file__).resolve().parents
+    places = [parents[2] / "config", *(p / "share" / "suplid_ros" / "config" for p in parents)]
+    return next((place for place in places if (place / "fastdds.xml").is_file()), places[0])
+
+
 def large_frame_environment(config: Path, environment: Mapping[str, str]) -> dict[str, str]:
     """The variables to add. None if the user has set up Fast DDS already."""
     if (

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.callback_groups import CallbackGroup
@@ -16,13 +16,19 @@ from suplid_ros.images.messages import decode_message
 from suplid_ros.images.pixels import Size, size_of
 from suplid_ros.ros.camera import Camera
 from suplid_ros.ros.diagnostics import OK, WARN, Diagnostics
-from suplid_ros.ros.outputs import Outputs
+from suplid_ros.ros.outputs import OVERLAYS, Outputs
 from suplid_ros.ros.worker import Worker
 from suplid_ros.settings.node import NodeSettings
 from suplid_ros.stream.monitor import Monitor
 from suplid_ros.stream.observation import Observation
 
 LOG_PERIOD = 10.0  # Seconds before the same kind of trouble is logged again.
+
+
+class Answer(NamedTuple):
+    header: Any
+    observation: Observation
+    topics: list[str]
 
 
 class Watch:
@@ -47,9 +53,11 @@ class Watch:
         self._ground_problem = ""  # Why the ground topics are silent although someone listens.
         self._quiet_until = {"input": time.monotonic() + settings().input_timeout}
         self._stopped = False
-        # Stopping takes both, so it cannot land in the middle of subscribing or of publishing.
-        self._subscribing, self._publishing = threading.Lock(), threading.Lock()
-        self.worker = Worker(self._process, lambda: settings().max_rate)
+        # Stopping takes all, so it cannot land in the middle of subscribing or of publishing.
+        self._subscribing, self._publishing, self._painting = (threading.Lock() for _ in range(3))
+        self.worker = Worker(self._process, lambda: settings().max_rate, "suplid-worker")
+        # Overlays are large and only for looking at, so the next mask does not wait for them.
+        self._painter = Worker(self._paint, lambda: 0, "suplid-painter")
         self._camera = Camera(node, self._on_frame, group)
         self.follow_camera()
         self._log.info(f"Waiting for images on {self._camera.topic}.")
@@ -61,10 +69,11 @@ class Watch:
 
     def stop(self) -> None:
         """Nothing is published once this returns. It does not wait for the frame in hand."""
-        with self._subscribing, self._publishing:
+        with self._subscribing, self._publishing, self._painting:
             self._stopped = True
             self._camera.close()
         self.worker.stop()
+        self._painter.stop()
 
     def status(self) -> DiagnosticStatus:
         """Also logs whatever needs the user's attention."""
@@ -89,30 +98,52 @@ class Watch:
 
     def _process(self, message: Any, arrival: float) -> None:
         try:
-            if self._outputs.wanted():
-                self._publish(message.header, self._observe(message))
+            if wanted := self._outputs.wanted():
+                self._answer(Answer(message.header, self._observe(message), wanted))
                 self._diagnostics.scored(arrival)
                 self._monitor.catch_up()
             else:
                 self._diagnostics.counts.unheard += 1
         except Exception as error:  # Nothing is published for this frame, and the next may be fine.
-            self._diagnostics.lost(error)
-            if not self._stopped and self._may_log("frame"):
-                self._log.error(f"Skipped a frame from {self._camera.topic}: {explained(error)}")
+            self._lose(error)
+
+    def _paint(self, answer: Answer, _: float) -> None:
+        try:
+            self._publish(answer, self._painting)
+        except Exception as error:
+            self._diagnostics.counts.scored -= 1
+            self._lose(error)
+
+    def _lose(self, error: Exception) -> None:
+        self._diagnostics.lost(error)
+        if not self._stopped and self._may_log("frame"):
+            self._log.error(f"Skipped a frame from {self._camera.topic}: {explained(error)}")
 
     def _observe(self, message: Any) -> Observation:
-        pixels, stamp = decode_message(message), nanoseconds(message.header.stamp)
+        pixels = decode_message(message, self._outputs.codec.decode)
+        stamp = nanoseconds(message.header.stamp)
         self.frame_size = size_of(pixels)
         ground_frame = self._monitor.settings.ground_frame
         geometry = self._camera.rig.geometry(message.header.frame_id, stamp, ground_frame)
         return self._monitor.update(pixels, stamp, geometry)
 
-    def _publish(self, header: Any, observation: Observation) -> None:
-        with self._publishing:
-            if self._stopped:
-                return
-            self._outputs.publish(header, observation, self._settings().obstacle_height)
-            self._ground_problem = self._outputs.ground_problem(observation)
+    def _answer(self, answer: Answer) -> None:
+        _, observation, wanted = answer
+        others = [name for name in wanted if name not in OVERLAYS]
+        self._publish(answer._replace(topics=others), self._publishing)
+        if overlays := [name for name in wanted if name in OVERLAYS]:
+            _ = observation.result.regions  # Found here, so that one thread alone runs torch.
+            self._painter.offer(answer._replace(topics=overlays))
+        self._ground_problem = self._outputs.ground_problem(observation, wanted)
+
+    def _publish(self, answer: Answer, turn: threading.Lock) -> None:
+        header, observation, topics = answer
+        height = self._settings().obstacle_height
+        for name in topics:
+            message = self._outputs.message(name, header, observation, height)
+            with turn:
+                if message is not None and not self._stopped:
+                    self._outputs.publish(name, message)
 
     def _warn_of_silence(self, message: str) -> None:
         silence = time.monotonic() - (self._diagnostics.last_arrival or -math.inf)

@@ -26,13 +26,15 @@ class Worker:
     All times are on the steady clock, so a looping bag or a missing /clock cannot stall it.
     """
 
-    def __init__(self, work: Callable[[Any, float], None], max_rate: Callable[[], float]) -> None:
+    def __init__(
+        self, work: Callable[[Any, float], None], max_rate: Callable[[], float], name: str
+    ) -> None:
         self._work, self._max_rate = work, max_rate
         self._newest: Job | None = None
         self.in_hand: InHand | None = None
         self._stopped = False
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name="suplid-worker", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
 
     def offer(self, frame: Any) -> bool:

@@ -1,12 +1,15 @@
 """Statistics of each query's k nearest coreset rows, LID among them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Literal
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from suplid_ros.base.threads import HELPERS
 from suplid_ros.scoring.kernels import has_twin
 
 Statistic = Literal["lid", "distance", "mean"]
@@ -16,6 +19,7 @@ CHUNK = {"cpu": 2**21, "cuda": 2**24}
 FEWEST_FOR_HALF = 200  # With fewer neighbours, float16 cosines put the LID out by over 0.5%.
 ALIGNMENT = 64  # A GPU's quickest matrix products need rows of such a length.
 FLAT = 1e-6  # Bounds the LID where all k neighbours are equally far.
+_selecting = ThreadPoolExecutor(HELPERS)
 
 
 class Search:
@@ -119,5 +123,10 @@ def lid(squared_distances: Tensor, skip_nearest: bool = False) -> Tensor:
 def _largest(values: Tensor, k: int) -> Tensor:
     if values.device.type != "cpu":
         return values.topk(k, sorted=False).values
-    values.numpy().partition(-k)  # NumPy's vectorised selection is four times quicker.
+    # NumPy's vectorised selection is four times quicker, but has no threads of its own.
+    own, *others = np.array_split(values.numpy(), min(HELPERS, torch.get_num_threads()))
+    running = [_selecting.submit(part.partition, -k) for part in others]
+    own.partition(-k)
+    for job in running:
+        job.result()
     return values[:, -k:]

@@ -110,4 +110,6 @@ class MeasureSettings(SettingsGroup):
     """How much to measure."""
 
     seeds: int = setting(1, "Coresets to draw from --train, for a mean and a spread.", (1, 100))
-    seconds: float = setting(1.0, "Time given to each timing, past its first three runs.", (0, 600))
+    seconds: float = setting(
+        0.3, "Time given to each timing. More gives steadier figures.", (0, 600)
+    )

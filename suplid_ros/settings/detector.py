@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.settings.schema import SettingsGroup, setting
@@ -14,13 +15,38 @@ GUIDANCES = ("direct", "weighted", "distance", "knn", "nnguide", "mahalanobis", 
 FLAGGING = {"threshold", "grow", "min_area", "ignore_mask", "road_polygon"}
 
 
+class Preset(NamedTuple):
+    """What `input_size`, `far_share` and `N` come to when they are left at their defaults."""
+
+    input_size: int  # 0 is the model's best.
+    far_pass: bool
+    most_superpixels: int = MAX_SIDE**2
+
+
+PRESETS = {
+    "fastest": Preset(448, False, 1200),
+    "fast": Preset(532, True, 1500),
+    "balanced": Preset(896, True),
+    "accurate": Preset(0, True),
+}
+
+
 @dataclass(frozen=True)
 class Settings(SettingsGroup):
     """The detector's settings."""
 
+    preset: str = setting(
+        "auto",
+        "Trades accuracy for time. `auto` is `accurate`, or `balanced` for DINOv2 on a CPU.",
+        choices=("auto", *PRESETS),
+    )
     k: int = setting(400, "Nearest coreset rows that the LID is estimated from.", (2, 10_000))
     m: int = setting(400, "Most coreset rows to use of each class.", (1, 10_000))
-    N: int = setting(0, "Superpixels in a frame. 0 is one per 200 pixels.", (0, 1_000_000))
+    N: int = setting(
+        0,
+        "Superpixels in a frame. 0 is one per 200 pixels, or fewer under a fast preset.",
+        (0, 1_000_000),
+    )
     coreset_file: str = setting(
         "", "A file from `suplid coreset`. Empty is the model's own.", is_path=True
     )
@@ -63,7 +89,7 @@ class Settings(SettingsGroup):
     far_share: float = setting(
         -1.0,
         "The share given to a closer look at the road's far end. 0 saves its time, and -1 is the "
-        "model's choice.",
+        "preset's choice.",
         (-1, 1),
     )
     threshold: float = setting(
@@ -86,7 +112,7 @@ class Settings(SettingsGroup):
     input_size: int = setting(
         0,
         "Long side fed to the network. Small frames are enlarged by half at most. "
-        "0 is the model's choice.",
+        "0 is the preset's choice.",
         (0, MAX_SIDE),
     )
     device: str = setting("auto", "`auto`, `cpu`, `cuda`, or one GPU such as `cuda:1`.", live=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from suplid_ros.detection.result import Result
 from suplid_ros.images.pixels import resized_mask, size_of
-from suplid_ros.images.turning import turned, turned_size
+from suplid_ros.images.turning import turned
 from suplid_ros.regions.components import Region
 from suplid_ros.regions.flagging import Layout
 from suplid_ros.stream.clearing import clear_rays
@@ -54,19 +54,15 @@ class Observation:
     @cached_property
     def layout(self) -> Layout:
         """Upright, and of the size of the picture's sketch."""
-        turns = self.picture.turns
-        maps = self.result.layout(turned_size(size_of(self.picture.sight.sketch), turns))
-        return Layout(*(turned(plane, turns) for plane in maps))
+        return Layout(*(turned(plane, self.picture.turns) for plane in self.result.layout))
 
     @cached_property
     def clearing(self) -> Points:
         """The far end of each line along which the ground was seen to be free road."""
         if self.view is None or self.picture.is_repeat:
             return np.empty((0, 3))
-        free, suspect = (
-            turned(plane, -self.picture.turns)
-            for plane in (self.layout.free & ~self.picture.sight.blind, self.layout.suspect)
-        )
+        free, _, suspect = self.result.layout
+        free = free & ~turned(self.picture.sight.blind, -self.picture.turns)
         if self.result.ignored is not None:
             watched = ~resized_mask(self.result.ignored, size_of(free))
             free, suspect = free & watched, suspect & watched
