@@ -6,6 +6,11 @@ from setuptools import find_packages, setup
 
 here = Path(__file__).resolve().parent
 manifest = ElementTree.parse(here / "package.xml")
+requirements = [
+    line
+    for name in ("requirements-lean.txt", "requirements.txt")
+    for line in (here / name).read_text().splitlines()
+]
 
 setup(
     name="suplid_ros",
@@ -24,11 +29,15 @@ setup(
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/suplid_ros"]),
+        # For `ros2 run` and launch. The commands below go on PATH, whichever tool installs them.
+        ("lib/suplid_ros", glob("scripts/*")),
         ("share/suplid_ros", ["package.xml"]),
         ("share/suplid_ros/launch", glob("launch/*.launch.py")),
         ("share/suplid_ros/config", glob("config/*")),
     ],
-    install_requires=(here / "requirements.txt").read_text().splitlines(),
+    install_requires=[
+        line.partition("#")[0].strip() for line in requirements if line[:1].isalpha()
+    ],
     extras_require={"ray": ["ray>=2.40"], "faiss-gpu": ["faiss-gpu"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [

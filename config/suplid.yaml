@@ -26,6 +26,7 @@
     autostart: true
     max_rate: 0.0
     bit_depth: 0
+    channel_order: unknown
     frozen_after: 1.0
     learn_body: true
     persistence: 1

@@ -1,45 +1,34 @@
 """Start the SupLID node and, on request, a replayed recording and RViz."""
 
 import os
-from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory
-from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch import LaunchDescription
+from launch.actions import Shutdown
 from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from suplid_ros.base.errors import SuplidError
-from suplid_ros.ros.transport import large_frame_environment
+from suplid_ros.ros.launching import Values, own_scope, params_files
+from suplid_ros.ros.transport import config_folder, large_frame_environment
 from suplid_ros.settings.commands import PlaybackSettings
 from suplid_ros.settings.launch import LaunchSettings
 from suplid_ros.settings.node import PARAMETERS
-from suplid_ros.settings.schema import Setting, refuse_misspelt
+from suplid_ros.settings.schema import Setting
 from suplid_ros.settings.stream import StreamSettings
 
-CONFIG = Path(get_package_share_directory("suplid_ros")) / "config"
+RVIZ_CONFIG = config_folder() / "suplid.rviz"
 RATE = next(row for row in PlaybackSettings.rows() if row.name == "rate")
 SIM_TIME = Setting("use_sim_time", False, "Follow /clock. True while playing a bag.")
 FORWARDED = [SIM_TIME, *PARAMETERS]
 ARGUMENTS = [*LaunchSettings.rows(), RATE, *FORWARDED]
 
-Values = dict[str, Any]  # ROS parameters, by name.
-
 
 def generate_launch_description() -> LaunchDescription:
-    # Every default is empty, so that only what the user gave is forwarded over the YAML.
-    declarations = [
-        DeclareLaunchArgument(row.name, default_value="", description=row.help) for row in ARGUMENTS
-    ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=start)])
+    return own_scope(ARGUMENTS, start)
 
 
-def start(context: LaunchContext) -> list[Node]:
-    typed = context.launch_configurations
-    refuse_misspelt(typed, [row.name for row in ARGUMENTS])
-    given = {row.name: row.parsed(typed[row.name]) for row in ARGUMENTS if typed[row.name]}
+def start(given: Values) -> list[Node]:
     options = LaunchSettings.pick(given)
     parameters = {row.name: given[row.name] for row in FORWARDED if row.name in given}
 
@@ -53,16 +42,13 @@ def start(context: LaunchContext) -> list[Node]:
 
 
 def detector(options: LaunchSettings, parameters: Values) -> Node:
-    file = os.path.expanduser(options.params_file)
-    if file and not os.path.isfile(file):
-        raise SuplidError(f"params_file {file} does not exist. Check the path.")
     given = {name: verbatim(value) for name, value in parameters.items()}
     return node(
         options,
         package="suplid_ros",
         executable="suplid_node",
         name="suplid",
-        parameters=[file, given] if file else [given],
+        parameters=[*params_files(options.params_file), given],
         on_exit=Shutdown(reason="the node stopped"),
     )
 
@@ -89,7 +75,7 @@ def viewer(options: LaunchSettings, parameters: Values) -> Node:
         options,
         package="rviz2",
         executable="rviz2",
-        arguments=["--display-config", str(CONFIG / "suplid.rviz"), "--fixed-frame", frame],
+        arguments=["--display-config", str(RVIZ_CONFIG), "--fixed-frame", frame],
         parameters=[{"use_sim_time": parameters.get("use_sim_time", False)}],
     )
 
@@ -100,7 +86,7 @@ def node(options: LaunchSettings, **details: Any) -> Node:
         # section for the node would override them.
         namespace=options.namespace,
         remappings=[("image", options.image)] if options.image else None,
-        additional_env=large_frame_environment(CONFIG, os.environ),
+        additional_env=large_frame_environment(os.environ),
         output="screen",
         **details,
     )

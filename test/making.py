@@ -172,7 +172,7 @@ def camera(frames, topic="/cam/image_raw", make=raw_image, rate=10, **options):
     ]
 
 
-def write_bag(path, messages, storage="mcap", compression=None):
+def write_bag(path, messages, storage="mcap", compression=None, in_order=True):
     """A ROS 2 bag folder, or a ROS 1 file for the storage "ros1"."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if storage == "ros1":
@@ -191,7 +191,7 @@ def write_bag(path, messages, storage="mcap", compression=None):
             )
     connections = {}
     with writer:
-        for topic, when, message in sorted(messages, key=lambda entry: entry[1]):
+        for topic, when, message in sorted(messages, key=lambda entry: entry[1] * in_order):
             if topic not in connections:
                 connections[topic] = writer.add_connection(
                     topic, message.__msgtype__, typestore=store
@@ -200,9 +200,9 @@ def write_bag(path, messages, storage="mcap", compression=None):
     return path
 
 
-def write_video(path, frames, rate=10, rotation=0, **options):
+def write_video(path, frames, rate=10, rotation=0, muxing=None, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(path), "w") as container:
+    with av.open(str(path), "w", container_options=muxing) as container:
         stream = container.add_stream("libx264", rate=rate, options={"crf": "10", **options})
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if rotation:

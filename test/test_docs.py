@@ -16,6 +16,7 @@ from waiting import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "suplid_ros/models/bundled/README.md"]
 COMMANDS = "run", "replay", "scan", "export", "demo", "coreset", "fit", "download", "eval", "bench"
+COMMANDS += ("doctor",)
 
 
 def config(name):

@@ -6,13 +6,20 @@ import pytest
 
 launch_pytest = pytest.importorskip("launch_pytest")
 from ament_index_python.packages import get_packages_with_prefixes
-from launch import LaunchDescription
-from launch.actions import IncludeLaunchDescription
+from launch import LaunchDescription, LaunchDescriptionSource, LaunchService
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
 from launch_pytest.actions import ReadyToTest
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import MarkerArray
+
+from suplid_ros.settings.params_file import read_sections
 
 from making import camera, compressed_image, covers, horse, write_bag
 from ros_tools import RELIABLE, image_message, pixels_of, probing
@@ -87,3 +94,36 @@ def test_each_camera_gets_its_own_masks():
             assert (
                 probe.ask(publisher, image_message(horse(width=width)[0]), "mask")[0].width == width
             )
+
+
+NAV2 = {"params_file": "nav2_params.yaml", "autostart": "true", "use_sim_time": "false"}
+PARENTS = {"model": "robot.urdf", "param_file": "robot.yaml", "namespace": "robot", "front": "x y"}
+
+
+@pytest.mark.parametrize("name", ["suplid", "two_cameras"])
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_an_include_neither_leaks_arguments_nor_takes_its_parents(monkeypatch, name, ours_first):
+    started, table = [], {}
+    monkeypatch.setattr(ExecuteProcess, "execute", lambda node, context: started.append(node))
+    declared = [DeclareLaunchArgument(key, default_value=value) for key, value in NAV2.items()]
+    nav2 = IncludeLaunchDescription(LaunchDescriptionSource(LaunchDescription(declared)))
+    ours = including(name, **{"k": 77} if name == "suplid" else {}).entities[0]
+    service = LaunchService(noninteractive=True)
+    service.include_launch_description(
+        LaunchDescription(
+            [
+                *(DeclareLaunchArgument(key, default_value=v) for key, v in PARENTS.items()),
+                *([ours, nav2] if ours_first else [nav2, ours]),
+                OpaqueFunction(
+                    function=lambda context: table.update(context.launch_configurations)
+                ),
+            ]
+        )
+    )
+    assert service.run() == 0
+    assert {key: value for key, value in table.items() if key != "k"} == NAV2 | PARENTS
+    (node,) = started
+    assert "robot" not in node.node_name
+    files = [Path(file) for file, _ in node._Node__expanded_parameter_arguments or ()]
+    given = [section for file in files for section in read_sections(file).values()]
+    assert given == ([{"k": 77}] if name == "suplid" else [])

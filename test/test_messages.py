@@ -1,6 +1,7 @@
 """Image messages in every encoding and layout that drivers send."""
 
 import io
+from functools import partial
 from types import SimpleNamespace
 
 import cv2
@@ -12,7 +13,7 @@ from PIL import Image
 
 from suplid_ros import BadFrame
 from suplid_ros.images.depth import BitDepth
-from suplid_ros.images.messages import LAYOUTS, _warn_once, decode_message
+from suplid_ros.images.messages import LAYOUTS, _warn_once, decode_message, in_channel_order
 
 RGB = np.random.default_rng(0).integers(0, 256, (4, 6, 3), np.uint8)
 RED_YUV = Y, U, V = 81, 90, 240
@@ -78,6 +79,35 @@ def test_yuv_keeps_red_red(encoding, rows, padding):
     np.testing.assert_allclose(rgb, np.broadcast_to((255, 0, 0), (4, 6, 3)), atol=3)
 
 
+@pytest.mark.parametrize("order", ["rgb", "bgr"])
+@pytest.mark.parametrize("encoding", ["8UC3", "8UC4", "16UC3", "16UC4"])
+def test_channel_order_names_the_colours_that_an_encoding_does_not(order, encoding):
+    stored = np.dstack([RGB if order == "rgb" else RGB[..., ::-1], RGB[..., 0]])
+    stored = stored[..., : int(encoding[-1])].astype("u1" if encoding[0] == "8" else "<u2")
+    png = cv2.imencode(".png", stored)[1]
+    packed = SimpleNamespace(format=f"{encoding}; png compressed ", data=png)
+    for image in (message(stored, encoding), packed):
+        assert (in_channel_order(partial(decode_message, image), order) == RGB).all()
+    assert (in_channel_order(partial(decode_message, message(RGB, "rgb8")), order) == RGB).all()
+
+
+@pytest.mark.parametrize("order", ["rgb", "bgr", "rgba", "bgra"])
+@pytest.mark.parametrize("bits", [8, 16])
+def test_a_tiff_holds_the_channels_as_the_camera_sent_them(order, bits):
+    """image_transport hands them to OpenCV's writer unconverted."""
+    planes = dict(zip("rgb", RGB.transpose(2, 0, 1), strict=True), a=0 * RGB[..., 0] + 255)
+    stored = np.dstack([planes[name] for name in order]).astype(f"u{bits // 8}")
+    tiff = cv2.imencode(".tiff", stored * (257 if bits == 16 else 1))[1]
+    image = SimpleNamespace(format=f"{order}{bits}; tiff compressed ", data=tiff)
+    assert (decoded(image) == RGB).all()
+
+
+def test_a_bayer_frame_that_was_made_grey_is_not_demosaiced_again():
+    jpeg = encoded(RGB[..., 0], "JPEG")
+    image = SimpleNamespace(format="bayer_rggb8; jpeg compressed mono8", data=jpeg)
+    assert (decode_message(image) == np.array(Image.open(io.BytesIO(jpeg)))[..., None]).all()
+
+
 def test_step_zero_and_spare_rows_are_read(caplog):
     _warn_once.cache_clear()
     decode_message(message(RGB, "rgb8", step=0))
@@ -94,7 +124,8 @@ def test_step_zero_and_spare_rows_are_read(caplog):
         ({"width": 0, "height": 0}, "empty"),
         ({"width": 16000, "height": 16000}, "8192"),
         ({"encoding": "16UC1"}, "16UC1 is depth"),
-        ({"encoding": "8UC3"}, "Publish one of: rgb8"),
+        ({"encoding": "8SC3"}, "These are read: rgb8"),
+        ({"encoding": "8UC3"}, "Set channel_order"),
         ({"encoding": "yuyv", "width": 5}, "cannot be 5x4"),
     ],
 )

@@ -25,6 +25,7 @@ from suplid_ros.ros.watch import LOG_PERIOD
 from suplid_ros.settings.node import PARAMETERS
 
 from making import covers, empty_road, horse, iou, save
+from packets import encoded, rolling, which
 from ros_tools import (
     BEST_EFFORT,
     LATCHED,
@@ -320,3 +321,44 @@ def test_the_pose_comes_from_tf(probe, camera):
     for stamp in (900 * 10**9, 5 * 10**9):  # The second is a bag's next loop.
         (cloud,) = probe.ask(camera, image_message(horse(20, 896)[0], stamp=stamp), "obstacles")
         assert points_of(cloud)[:, 2].min() == pytest.approx(drive.horse_range(20), rel=0.02)
+
+
+def packet(kind, data, header):
+    if kind == "foxglove":
+        video = pytest.importorskip("foxglove_msgs.msg").CompressedVideo
+        return video(timestamp=header.stamp, frame_id=header.frame_id, format="h264", data=data)
+    if kind == "ffmpeg":
+        video = pytest.importorskip("ffmpeg_image_transport_msgs.msg").FFMPEGPacket
+        return video(header=header, encoding="libx264", data=data)
+    return CompressedImage(header=header, format="h264", data=data)
+
+
+@pytest.mark.parametrize("suffix", ["", "/foxglove", "/ffmpeg"])
+def test_video_starts_at_a_key_frame_and_skipping_frames_spoils_none(probe, suffix):
+    frames = rolling(24, 256)
+    headers = [fresh_header() for _ in frames]
+    messages = list(map(partial(packet, suffix[1:]), encoded(frames), headers))
+    assert probe.set(preset="fastest", threshold=99).successful
+    probe.listen("overlay")
+    camera = probe.create_publisher(type(messages[0]), TOPIC + suffix, 100)
+    probe.until_matched(camera, "mask", "overlay")
+    for message in messages[3:8]:
+        camera.publish(message)
+    probe.until_status(ERROR, "next key frame")
+    assert not probe.heard["mask"]
+
+    for message in messages[8:]:  # All at once, so that most are skipped.
+        camera.publish(message)
+    probe.until(lambda: headers[-1] in [image.header for image in probe.heard["overlay"]])
+    for image in probe.heard["overlay"]:
+        assert which(pixels_of(image), frames) == headers.index(image.header)
+    probe.until(lambda: probe.counts()["received"] == 21)
+
+
+def test_channel_order_lets_an_8uc3_camera_in(probe, camera):
+    rgb = horse(width=224)[0]
+    frame = image_message(rgb[..., ::-1], "8UC3")
+    probe.listen("overlay")
+    probe.until_status(ERROR, "Set channel_order", lambda: camera.publish(frame))
+    assert probe.set(channel_order="bgr", preset="fastest").successful
+    assert (pixels_of(probe.ask(camera, frame, "overlay")[0])[:10] == rgb[:10]).all()

@@ -25,6 +25,8 @@ from making import (
 from ros_tools import RELIABLE, image_message, node_process, probing, shared_memory_of
 from waiting import ROOT, Process
 
+SHARED = "/**:\n  ros__parameters:\n    "
+
 
 @pytest.fixture(scope="module")
 def tiny_coreset(tmp_path_factory):
@@ -148,16 +150,16 @@ def test_the_lifecycle():
 @pytest.mark.parametrize(
     ("yaml", "complaint"),
     [
-        ("treshold: 1.0", "Did you mean threshold?"),
-        ("threshold: abc", "threshold must be a number"),
-        ("coreset_file: /no/such/file", "no coreset file at /no/such/file"),
+        (SHARED + "trehsold: 1.0", "Did you mean threshold?"),
+        (SHARED + "threshold: abc", "threshold must be a number"),
+        (SHARED + "coreset_file: /no/such/file", "no coreset file at /no/such/file"),
+        ("d:\n  suplid:\n    ros__parameters:\n      sensitivity: 3", "no setting 'sensitivity'"),
+        ("# Nothing yet.", "has no `ros__parameters`"),
     ],
 )
 def test_a_bad_start_gives_one_clear_message(tmp_path, yaml, complaint):
     # As Notepad saves it.
-    (tmp_path / "p.yaml").write_text(
-        f"/**:\n  ros__parameters:\n    {yaml}\n", "utf-8-sig", newline="\r\n"
-    )
+    (tmp_path / "p.yaml").write_text(f"{yaml}\n", "utf-8-sig", newline="\r\n")
     with node_process("d", "--params-file", tmp_path / "p.yaml") as node:
         assert node.finish() == 1
         assert complaint in node.log

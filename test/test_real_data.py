@@ -113,3 +113,31 @@ def test_others_bags_without_pictures_name_the_cause(samples, suplid, tmp_path, 
     assert status == 1
     assert cause in errors
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "frame_range", "indices"),
+    [
+        ("h264_compressedimage.mcap", {}, range(10)),
+        ("h264_foxglove.mcap", {}, range(10)),
+        ("raw_stream.hevc", {}, range(10)),
+        ("non_utf8_tag.mov", {}, range(5)),
+        ("odd_exif", {}, range(3)),
+        ("sim_time_zero.mcap", {}, range(10)),
+        ("sim_time_zero.mcap", {"end": 0.5}, range(5)),
+        ("joined.ts", {}, range(20)),
+        ("joined.ts", {"start": 1}, range(10, 20)),
+        ("new_split_names", {}, range(9)),
+        ("8uc3.mcap", {}, range(5)),
+    ],
+    ids=str,
+)
+def test_awkward_recordings_show_a_red_box_under_a_blue_sky(samples, name, frame_range, indices):
+    recording = open_recording(samples / "awkward" / name, FrameRange(**frame_range))
+    frames = list(recording)
+    assert [(frame.index, frame.seconds) for frame in frames] == [(n, n / 10) for n in indices]
+    assert recording.damage is None
+    for frame in frames:
+        red, _, blue = frame.try_decode("bgr").astype(int).transpose(2, 0, 1)
+        assert (blue - red)[:10, -40:].mean() > 40
+        assert ((red - blue)[40:] > 100).sum() > 100

@@ -1,5 +1,6 @@
 """Bags, videos and photos, as recorders, phones and power cuts leave them."""
 
+import json
 import shutil
 import tempfile
 from fractions import Fraction
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from mcap.writer import CompressionType, Writer
-from PIL import Image
+from PIL import Image, ImageOps
 from rosbags.typesys import get_types_from_msg
 
 from suplid_ros import BadFrame, SuplidError
@@ -29,11 +30,13 @@ from making import (
     drive_geometry,
     horse,
     numbered,
+    raw_image,
     save,
     transform,
     write_bag,
     write_video,
 )
+from packets import rolling, which
 
 FRAMES = numbered(30)
 
@@ -122,7 +125,7 @@ def test_a_recording_cut_off_gives_the_frames_it_has_and_says_so(tmp_path, kind)
         path = write_video(tmp_path / f"a.{kind}", FRAMES, rate=5)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
     recording = open_recording(path)
-    frames = [frame.decode() for frame in recording]
+    frames = [frame.try_decode("unknown") for frame in recording]
     assert 10 <= len(frames) < 30
     assert "cut off" in recording.damage
     assert kind in ("mkv", "avi") or np.array_equal(frames, FRAMES[: len(frames)])
@@ -280,3 +283,117 @@ def test_reading_on_another_thread_stops_for_ctrl_c(tmp_path):
             list(ahead(recording))
     finally:
         STOPPING.clear()
+
+
+@pytest.mark.parametrize("name", ["a.h264", "a.flv", "a.m2ts"])
+def test_a_video_is_read_whatever_it_is_called(tmp_path, name):
+    frames = rolling(6)
+    path = write_video(tmp_path / name, frames)
+    assert list(find_recordings(tmp_path)) == [path]
+    recording = open_recording(path.rename(tmp_path / "clip.dat"))
+    assert [(f.seconds, which(f.decode(), frames)) for f in recording] == [
+        (n / 10, n) for n in range(6)
+    ]
+    assert recording.damage is None
+
+
+def test_long_text_is_not_drawn_as_a_video(tmp_path):
+    (tmp_path / "a.txt").write_text("Notes on Monday's drive.\n" * 900)
+    with pytest.raises(SuplidError, match="cannot be read as a video"):
+        open_recording(tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize("offset", [0, 600])
+def test_joined_clips_play_one_after_the_other(tmp_path, offset):
+    frames = rolling(20)
+    with (tmp_path / "joined.ts").open("wb") as joined:
+        for part, later in ((frames[:10], 0), (frames[10:], offset)):
+            shift = {"output_ts_offset": str(later)}
+            joined.write(write_video(tmp_path / "a.ts", part, muxing=shift).read_bytes())
+    for start in (0, 1):
+        recording = open_recording(tmp_path / "joined.ts", FrameRange(start=start))
+        found = [(f.index, f.seconds, which(f.decode(), frames)) for f in recording]
+        assert found == [(n, n / 10, n) for n in range(10 * start, 20)]
+        assert recording.damage is None
+
+
+@pytest.mark.parametrize("kept", [np.s_[:-100], np.s_[: -188 * 3], np.r_[:940, -188 * 20 : 0]])
+def test_a_transport_stream_with_data_missing_says_so(tmp_path, kept):
+    path = write_video(tmp_path / "a.ts", FRAMES)
+    path.write_bytes(np.fromfile(path, np.uint8)[kept].tobytes())
+    recording = open_recording(path)
+    pictures = [frame.try_decode("unknown") for frame in recording]
+    assert sum(not isinstance(picture, BadFrame) for picture in pictures) < 30
+    assert "cut off or damaged" in recording.damage
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3", "ros1", "split"])
+@pytest.mark.parametrize("jump", [-60, -1.5, 10**8])
+def test_a_clock_that_jumps_loses_and_shuffles_no_frame(tmp_path, storage, jump):
+    store = ROS1 if storage == "ros1" else ROS2
+    times = [START + n * 10**8 + int(jump * 10**9) * (n >= 15) for n in range(30)]
+    messages = [
+        ("/cam", t, raw_image(rgb, t, store=store)) for t, rgb in zip(times, FRAMES, strict=True)
+    ]
+    if storage == "split":
+        (path := tmp_path / "a").mkdir()
+        for number, part in enumerate((messages[:15], messages[15:])):
+            write_mcap(path / f"a_{number}.mcap", part)
+    else:
+        path = write_bag(tmp_path / "a.bag", messages, storage, in_order=False)
+    recording = open_recording(path)
+    assert [(f.seconds, f.decode()[0, 0, 0]) for f in recording] == [(n / 10, n) for n in range(30)]
+    assert recording.damage is None
+    assert np.array_equal(read(path, start=2.5), FRAMES[25:])
+
+
+def test_a_real_pause_in_a_bag_is_kept(tmp_path):
+    messages = [("/cam", START + s * 10**9, raw_image(FRAMES[0], 0)) for s in (0, 1, 601)]
+    assert [f.seconds for f in open_recording(write_bag(tmp_path / "a", messages))] == [0, 1, 601]
+
+
+@pytest.mark.parametrize("pattern", ["a_{}.mcap", "{}_a_2026_05_04-10_00_00.mcap"])
+@pytest.mark.parametrize(("listed", "gone"), [(False, None), (False, 1), (True, 1), (True, 10)])
+def test_the_parts_of_a_bag_are_one_and_a_missing_one_is_named(tmp_path, pattern, listed, gone):
+    (bag := tmp_path / "a").mkdir()
+    names, there = [pattern.format(n) for n in range(11)], [n for n in range(11) if n != gone]
+    for number in there:
+        write_mcap(bag / names[number], camera(FRAMES)[number : number + 1])
+    if listed:
+        facts = {"rosbag2_bagfile_information": {"relative_file_paths": names}}
+        (bag / "metadata.yaml").write_text(json.dumps(facts))
+    assert list(find_recordings(tmp_path)) == [bag]
+    recording = open_recording(bag)
+    assert [frame.decode()[0, 0, 0] for frame in recording] == there
+    assert (recording.damage is None) == (gone is None)
+    assert not gone or "lacks 1 of its 11 parts" in recording.damage
+    assert not listed or names[gone] in recording.damage
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "webp"])
+def test_a_photo_is_turned_as_pillow_would_even_if_a_tag_is_mistyped(tmp_path, orientation, suffix):
+    exif = Image.Exif()
+    exif[0x0112], exif[0x010F] = orientation, "72"
+    path = save(tmp_path / f"a.{suffix}", FRAMES[0], exif=exif.tobytes())
+    with Image.open(path) as stored:
+        expected = np.array(ImageOps.exif_transpose(stored))
+    if suffix in ("jpg", "webp"):  # Its maker's name becomes its resolution, which is a fraction.
+        path.write_bytes(path.read_bytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02", 1))
+    assert np.array_equal(read(path), [expected])
+
+
+def test_a_phones_photos_are_read_and_other_kinds_are_named(tmp_path):
+    frames, exif = rolling(2), Image.Exif()
+    exif[0x0112] = 6
+    for name, rgb in zip(("1.HEIC", "2.avif"), frames, strict=True):
+        save(tmp_path / name, np.rot90(rgb).copy(), quality=95, exif=exif.tobytes())
+    for name in ("1.dng", "3.jxl"):
+        (tmp_path / name).write_text("unread")
+    recording = open_recording(tmp_path)
+    assert [which(frame.decode(), frames) for frame in recording] == [0, 1]
+    assert recording.damage.startswith(f"1 pictures, such as {tmp_path / '3.jxl'}")
+    for name in ("1.HEIC", "2.avif"):
+        (tmp_path / name).unlink()
+    with pytest.raises(SuplidError, match="2 pictures"):
+        open_recording(tmp_path)

@@ -11,6 +11,7 @@ import pytest
 pytest.importorskip("rclpy")
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
+from rosbags.typesys import get_types_from_msg
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from visualization_msgs.msg import MarkerArray
@@ -21,7 +22,7 @@ from suplid_ros.recordings import drive
 from suplid_ros.recordings.opening import open_recording
 from suplid_ros.ros.replay import Player
 from suplid_ros.ros.timeline import timeline
-from suplid_ros.ros.transport import PROFILE, large_frame_environment
+from suplid_ros.ros.transport import NEW_PROFILE, OLD_PROFILE, large_frame_environment
 
 from making import (
     QUICK,
@@ -35,9 +36,11 @@ from making import (
     drive_geometry,
     empty_road,
     horse,
+    transform,
     write_bag,
     write_video,
 )
+from packets import encoded, packet_message, rolling, which
 from ros_tools import (
     LATCHED,
     RELIABLE,
@@ -182,7 +185,7 @@ def test_replay_loops_and_forwards_transforms(tmp_path):
 
 def test_our_profile_gives_large_frames_room_in_shared_memory(tmp_path):
     """Best effort may lose any one frame, so this loops until some have come through."""
-    profile = large_frame_environment(ROOT / "config", os.environ)
+    profile = large_frame_environment(os.environ)
     if not profile:
         pytest.skip("/dev/shm is too small for the profile")
     bag = write_bag(
@@ -205,15 +208,49 @@ def test_our_profile_gives_large_frames_room_in_shared_memory(tmp_path):
 
 def test_the_profile_respects_the_users_own_and_stays_on_loopback(monkeypatch):
     monkeypatch.setattr("suplid_ros.ros.transport.SHARED_MEMORY_NEEDED", 0)
-    config = ROOT / "config"
-    assert large_frame_environment(config, {PROFILE: "mine.xml"}) == {}
-    assert large_frame_environment(config, {}) == {PROFILE: str(config / "fastdds.xml")}
-    assert (
-        "UDPv4"
-        not in Path(
-            large_frame_environment(config, {"ROS_LOCALHOST_ONLY": "1"})[PROFILE]
-        ).read_text()
+    assert large_frame_environment({OLD_PROFILE: "mine.xml"}) == {}
+    assert large_frame_environment({NEW_PROFILE: "mine.xml"}) == {}
+    ours = str(ROOT / "config" / "fastdds.xml")
+    for distribution, name in (
+        ("humble", OLD_PROFILE),
+        ("jazzy", OLD_PROFILE),
+        ("kilted", NEW_PROFILE),
+    ):
+        assert large_frame_environment({"ROS_DISTRO": distribution}) == {name: ours}
+    local = large_frame_environment({"ROS_LOCALHOST_ONLY": "1"})
+    assert "UDPv4" not in Path(local[OLD_PROFILE]).read_text()
+
+
+@pytest.mark.parametrize("logged", [[0, 0, 5002, 5003], [5000, 5001, 4402, 4403]])
+def test_a_replay_keeps_its_pace_where_the_clock_jumps(tmp_path, logged):
+    frames = camera([horse(width=64)[0]] * 4)
+    info = "/cam/camera_info", camera_info()
+    messages = []
+    for tenths, (topic, _, image) in zip(logged, frames, strict=True):
+        messages += [(topic, tenths * 10**8, image), (info[0], tenths * 10**8 + 5, info[1])]
+    recording = open_recording(write_bag(tmp_path / "a", messages, in_order=False))
+    cues = list(timeline(recording, recording.companions))
+    assert [cue.seconds for cue in cues if not cue.topic] == [0, 0.1, 0.2, 0.3]
+    assert max(cue.seconds or 0 for cue in cues) < 0.31
+
+
+def test_a_video_topic_is_replayed_as_whole_pictures_and_old_tf_is_sent_as_tf2(tmp_path):
+    frames = rolling(4)
+    ROS1.register(
+        get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf/msg/tfMessage")
     )
+    old = ROS1.types["tf/msg/tfMessage"](transform("a", "b", (0, 0, 2), store=ROS1).transforms)
+    packets = camera(encoded(frames), make=packet_message, store=ROS1)
+    recording = open_recording(
+        write_bag(tmp_path / "a.bag", [("/tf", START, old), *packets], "ros1")
+    )
+    tf, *cues = timeline(recording, recording.companions)
+    assert (
+        ROS2.deserialize_cdr(tf.message, "tf2_msgs/msg/TFMessage").transforms[0].child_frame_id
+        == "b"
+    )
+    assert [which(pixels_of(cue.message), frames) for cue in cues] == [0, 1, 2, 3]
+    assert recording.published_as == "sensor_msgs/msg/Image"
 
 
 def test_the_demo_keeps_off_the_domain_that_it_is_started_in(tmp_path):

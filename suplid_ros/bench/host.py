@@ -17,7 +17,7 @@ from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.stages import Scored
 from suplid_ros.images.pixels import Pixels, Size, size_of
 from suplid_ros.recordings.opening import open_recording
-from suplid_ros.recordings.videos import writing_video
+from suplid_ros.recordings.video_writer import writing_video
 from suplid_ros.review.run import run_recording
 from suplid_ros.runtime.transfers import upload
 from suplid_ros.settings.stream import StreamSettings

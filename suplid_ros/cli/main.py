@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from suplid_ros import __version__
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.base.interpreter import enter_active_venv
+from suplid_ros.base.interpreter import FURTHER_LIBRARIES, enter_active_venv, require_libraries
 from suplid_ros.base.process import tune_process
 from suplid_ros.base.threads import STOPPING
-from suplid_ros.cli import detecting, learning, measuring
+from suplid_ros.cli import checking, detecting, learning, measuring
 
 INTERRUPTED = 130
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -25,7 +25,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (detecting, learning, measuring):
+    for group in (detecting, learning, measuring, checking):
         group.add_commands(commands)
     return parser
 
@@ -39,9 +39,15 @@ def run(arguments: Sequence[str]) -> int:
     )
     try:
         enter_active_venv()
+        if options.command is not checking.doctor:
+            require_libraries()
         return options.command(options) or 0
     except SuplidError as error:
         print(f"suplid: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        library = str(error.name).partition(".")[0]
+        lean = ", which a lean install leaves out" * (library in FURTHER_LIBRARIES)
+        print(f"suplid: This needs {library}{lean}. Install requirements.txt.", file=sys.stderr)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(

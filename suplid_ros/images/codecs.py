@@ -1,6 +1,7 @@
 """Read and write image files."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,19 +9,39 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import pillow_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from suplid_ros.base.errors import BadFrame
 from suplid_ros.images.depth import BitDepth
 from suplid_ros.images.pixels import Pixels, check_size, mask_as_grey
 from suplid_ros.settings.detector import MAX_SIDE
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM")
+PHOTO_SUFFIXES = (
+    ".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pnm",
+    ".heic", ".heif", ".hif", ".avif",
+)  # fmt: skip
+# Pictures that are not read, and so must not be passed over in silence.
+OTHER_PICTURE_SUFFIXES = (
+    ".jxl", ".jp2", ".gif", ".tga", ".exr", ".hdr", ".psd",
+    ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".gpr", ".raw",
+)  # fmt: skip
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "AVIF", "HEIF")
+# By EXIF orientation, what sets a photo upright.
+UPRIGHTING = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 JPEG_QUALITY = 85
 # Our own, lower limit refuses these with a better message.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+pillow_heif.register_heif_opener()
 
 
 def read_photo(path: Path, over_black: bool = False) -> Pixels:
@@ -34,7 +55,7 @@ def read_pixels(path: Path, over_black: bool = False) -> Pixels:
         blackened = over_black and stored.has_transparency_data
         if _is_deep_colour(stored) and not blackened:
             return _deep_colour(path.read_bytes(), cv2.IMREAD_COLOR)
-        image = ImageOps.exif_transpose(stored)
+        image = _upright(stored)
         if blackened:
             image = Image.alpha_composite(
                 Image.new("RGBA", image.size, "black"), image.convert("RGBA")
@@ -78,8 +99,16 @@ def opened_picture(source: Path | io.BytesIO) -> Iterator[Image.Image]:
     except UnidentifiedImageError:
         kinds = ", ".join(FORMATS)
         raise BadFrame(f"{name} is cut short, or is not a picture ({kinds}).") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError, struct.error) as error:
         raise BadFrame(f"{name} is cut short or unreadable: {error}.") from None
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's own way writes the tags out again, which fails on any that has the wrong type."""
+    image.load()  # Which is when a TIFF turns itself.
+    orientation = str(image.getexif().get(ExifTags.Base.Orientation))
+    turn = next((UPRIGHTING[n] for n in UPRIGHTING if orientation in (f"{n}", f"{n}.0")), None)
+    return image if turn is None else image.transpose(turn)
 
 
 def _is_deep_colour(image: Image.Image) -> bool:

@@ -28,7 +28,8 @@ class BitDepth:
         if getattr(pixels, "dtype", None) != np.uint16:
             return pixels
         samples = sparse(pixels)
-        darkest, bright, brightest = np.quantile(samples, [0.01, 0.99, BRIGHTEST], method="lower")
+        ranks = [int(share * (samples.size - 1)) for share in (0.01, 0.99, BRIGHTEST)]
+        darkest, bright, brightest = np.partition(samples, ranks, None)[ranks].tolist()
         needed = next(bits for bits in DEPTHS if brightest < 2**bits)
         if stated and brightest >= 2**stated:
             raise BadFrame(

@@ -1,6 +1,7 @@
-"""sensor_msgs images as RGB arrays. Takes rclpy's messages and rosbags' alike."""
+"""Image messages as RGB arrays. Takes rclpy's messages and rosbags' alike."""
 
 import logging
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,13 +10,35 @@ import cv2
 import numpy as np
 
 from suplid_ros.base.errors import BadFrame
+from suplid_ros.base.stamps import nanoseconds
 from suplid_ros.images.codecs import decode_picture
 from suplid_ros.images.pixels import Pixels, check_size
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 FileDecoder = Callable[[bytes], Pixels]
+FOXGLOVE_RAW = "foxglove_msgs/msg/RawImage"
+FOXGLOVE_IMAGE = "foxglove_msgs/msg/CompressedImage"
+FOXGLOVE_VIDEO = "foxglove_msgs/msg/CompressedVideo"
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+CAMERA_TYPES = (
+    IMAGE,
+    COMPRESSED_IMAGE,
+    FOXGLOVE_RAW,
+    FOXGLOVE_IMAGE,
+    FOXGLOVE_VIDEO,
+    FFMPEG_PACKET,
+)
 DEPTH_ENCODINGS = ("16uc1", "32fc1")
+# A codec is named, or else its encoder, such as libx264 or hevc_nvenc.
+CODECS = {"h264": re.compile(r"[hx]\.?264|avc", re.I), "hevc": re.compile(r"[hx]\.?265|hevc", re.I)}
+OTHER_VIDEO = re.compile(r"vp[89]|av1|theora", re.I)
+UNNAMED = {"8uc3": "rgb8", "8uc4": "rgba8", "16uc3": "rgb16", "16uc4": "rgba16"}
+
+
+class Header(NamedTuple):
+    stamp: int
+    frame_id: str
 
 
 class Layout(NamedTuple):
@@ -54,25 +77,65 @@ LAYOUTS = {
     "nv21": Layout(1, 1, cv2.COLOR_YUV2RGB_NV21, (2, 2), chroma_plane=True),
     "8uc1": Layout(1, 1, cv2.COLOR_GRAY2RGB),
 }
+LAYOUTS |= {name: LAYOUTS[like] for name, like in UNNAMED.items()}
+
+
+class UnnamedColours(BadFrame):
+    """The pixels were read, but nothing says which channel is red."""
+
+    def __init__(self, encoding: str, pixels: Pixels) -> None:
+        super().__init__(
+            f"The encoding {encoding} does not say which channel is red. Set channel_order "
+            "(--channel-order) to bgr, as is usual from OpenCV, or to rgb."
+        )
+        self.pixels = pixels
+
+
+def in_channel_order(decode: Callable[[], Pixels], order: str) -> Pixels:
+    """What `decode` gives, with the `channel_order` setting applied if it is needed."""
+    try:
+        return decode()
+    except UnnamedColours as frame:
+        if order == "unknown":
+            raise
+        return frame.pixels if order == "rgb" else cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2RGB)
 
 
 def decode_message(message: Any, decode: FileDecoder = decode_picture) -> Pixels:
-    """An Image or a CompressedImage as H x W x 3 RGB, uint8 or uint16. May view the message."""
+    """A message of one whole picture as H x W x 3 RGB, uint8 or uint16. May view the message."""
     encoding = encoding_of(message)
     if is_depth(encoding):
         raise BadFrame(f"The encoding {encoding} is depth, not a picture. Use the colour topic.")
+    if OTHER_VIDEO.search(encoding) or hasattr(message, "pts"):
+        raise BadFrame(f"The video is {encoding}, and only H.264 and H.265 are read. Use one.")
     if hasattr(message, "format"):
-        return _decode_compressed(message, decode)
+        # Drivers fill `format` in many ways, so the bytes decide what kind of file this is.
+        return _as_published(decode(bytes(message.data)), encoding)
     if encoding.lower() not in LAYOUTS:
         raise BadFrame(
             f"The encoding {encoding!r} does not say what the colours are. "
-            f"Publish one of: {', '.join(LAYOUTS)}."
+            f"These are read: {', '.join(LAYOUTS)}."
         )
-    return _decode_raw(message, LAYOUTS[encoding.lower()])
+    pixels = _decode_raw(message, LAYOUTS[encoding.lower()])
+    if encoding.lower() in UNNAMED:
+        raise UnnamedColours(encoding, pixels)
+    return pixels
 
 
 def encoding_of(message: Any) -> str:
     return str(message.format if hasattr(message, "format") else message.encoding)
+
+
+def header_of(message: Any) -> Header:
+    if hasattr(message, "header"):
+        return Header(nanoseconds(message.header.stamp), message.header.frame_id)
+    return Header(nanoseconds(message.timestamp), message.frame_id)  # Foxglove's.
+
+
+def codec_of(message: Any) -> str:
+    """FFmpeg's name for the video that the message is a packet of. Empty for a whole picture."""
+    encoding = encoding_of(message)
+    return next((codec for codec, names in CODECS.items() if names.search(encoding)), "")
 
 
 def is_depth(encoding: str) -> bool:
@@ -83,13 +146,26 @@ def is_grey(encoding: str) -> bool:
     return encoding.lower().startswith(("mono", "8uc1"))
 
 
-def _decode_compressed(message: Any, decode: FileDecoder) -> Pixels:
-    # Drivers fill `format` in many ways, so the bytes decide what kind of file this is.
-    rgb = decode(bytes(message.data))
-    mosaic = BAYER.get(message.format[: len("bayer_rggb")])
-    if mosaic is not None and (rgb == rgb[..., :1]).all():
+def undo_mosaic(rgb: Pixels, encoding: str) -> Pixels:
+    """For a picture that was compressed as grey, while its pixels were in that encoding."""
+    mosaic = BAYER.get(encoding[: len("bayer_rggb")])
+    if mosaic is not None and min(rgb.shape[:2]) >= 3 and (rgb == rgb[..., :1]).all():
         return cv2.cvtColor(np.ascontiguousarray(rgb[..., 0]), mosaic)
     return rgb
+
+
+def _as_published(rgb: Pixels, label: str) -> Pixels:
+    """image_transport's label is `<encoding>; <kind> compressed <what it was converted to>`.
+
+    Where it converted nothing, OpenCV wrote the file taking the channels for blue, green and red.
+    """
+    source, _, how = label.lower().partition(";")
+    kind, _, converted = (word.strip() for word in how.partition("compressed"))
+    if source in UNNAMED and not converted:
+        raise UnnamedColours(source.upper(), cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+    if source.startswith("rgb") and kind == "tiff" and not converted:
+        return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB)
+    return rgb if converted.startswith(("mono", "bgr")) else undo_mosaic(rgb, source)
 
 
 def _decode_raw(message: Any, layout: Layout) -> Pixels:
@@ -118,7 +194,8 @@ def _decode_raw(message: Any, layout: Layout) -> Pixels:
         )
     samples = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
     if layout.sample_bytes == 2:
-        samples = samples.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16)
+        is_big = getattr(message, "is_bigendian", False)  # Foxglove's never are.
+        samples = samples.view(">u2" if is_big else "<u2").astype(np.uint16)
     pixels = samples.reshape(rows, width, layout.channels)
     return pixels if layout.to_rgb is None else cv2.cvtColor(pixels, layout.to_rgb)
 

@@ -1,14 +1,16 @@
 """The topics that go with a camera: those that image_transport derives, and tf's."""
 
 TF, TF_STATIC = "/tf", "/tf_static"
+TRANSPORTS = ("raw", "compressed", "foxglove", "ffmpeg")  # The best first.
 
 
 def raw_topic(image: str) -> str:
-    return image.removesuffix("/compressed")
+    base, _, last = image.rpartition("/")
+    return base if base and last in TRANSPORTS[1:] else image
 
 
-def compressed_topic(image: str) -> str:
-    return f"{raw_topic(image)}/compressed"
+def transport_topic(image: str, transport: str) -> str:
+    return raw_topic(image) if transport == "raw" else f"{raw_topic(image)}/{transport}"
 
 
 def camera_info_topic(image: str) -> str:

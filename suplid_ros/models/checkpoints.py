@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor
 
 from suplid_ros.base.errors import SuplidError
@@ -25,7 +27,7 @@ METAOOD_ENTRIES, METAOOD_NAME = (
 
 
 def load_checkpoint(path: Path, device: torch.device) -> ModuleModel:
-    content = _unpickle_safely(path)
+    content = _safetensors(path) if path.suffix == ".safetensors" else _unpickle_safely(path)
     weights = _weights(content, path)
     residual = any(key.startswith("residual_block.") for key in weights)
     outputs = CLASSES + (len(weights["final.6.weight"]) == CLASSES + 1)
@@ -48,7 +50,19 @@ def load_checkpoint(path: Path, device: torch.device) -> ModuleModel:
     return model
 
 
+def _safetensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return {name: tensor.clone() for name, tensor in load_file(path).items()}
+    except SafetensorError:
+        raise SuplidError(f"{path} is empty, cut short, or not safetensors.") from None
+
+
 def _unpickle_safely(path: Path) -> Any:
+    if torch.__version__ < "2.6":  # CVE-2025-32434.
+        raise SuplidError(
+            f"torch {torch.__version__} could run code that is hidden in {path}. With torch 2.6 or "
+            "later, save its state dict as a .safetensors file, and give that."
+        )
     # Training scripts save their best score as a NumPy scalar, under NumPy 1's name or 2's.
     scalar = np.float64(0).__reduce__()[0]
     allowed: list[Any] = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]

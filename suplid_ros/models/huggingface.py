@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.interpreter import require
 from suplid_ros.models.base import IMAGENET_MEAN, IMAGENET_STD
 
 
@@ -15,6 +16,7 @@ class HuggingFaceSegmenter(nn.Module):
 
     def __init__(self, source: str) -> None:
         super().__init__()
+        require("transformers", "A Hugging Face model needs it. Install requirements.txt.")
         from transformers import AutoModelForSemanticSegmentation  # Takes seconds to import.
 
         self.network, report = _from_pretrained(AutoModelForSemanticSegmentation, source)

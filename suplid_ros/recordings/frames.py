@@ -7,6 +7,7 @@ from pathlib import Path
 
 from suplid_ros.base.errors import BadFrame, explained
 from suplid_ros.base.threads import stop_if_asked
+from suplid_ros.images.messages import IMAGE, in_channel_order
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.recordings.records import Message, Topic
 from suplid_ros.settings.commands import FrameRange
@@ -23,16 +24,16 @@ class Frame:
     frame_id: str = "camera"
     title: str = ""
     recorded: int = 0  # When a bag took it in, which need not be near its stamp.
-    message: Message | None = None  # As a bag stored it.
+    message: Message | None = None  # As a bag stored it, if it can be published as it is.
 
     @property
     def name(self) -> str:
         return self.title or f"{self.index:06d}"
 
-    def try_decode(self) -> Pixels | BadFrame:
+    def try_decode(self, channel_order: str) -> Pixels | BadFrame:
         """The picture, or the reason that there is none."""
         try:
-            return self.decode()
+            return in_channel_order(self.decode, channel_order)
         except BadFrame as error:
             return error.with_traceback(None)
         except Exception as error:  # Such as too little memory. The next frame may be fine.
@@ -47,6 +48,7 @@ class Recording(ABC):
         self.length: int | None = None  # Frames in the whole recording, where that is known.
         self.damage: str | None = None  # Set, at the latest, once the frames have been read.
         self.companions: list[Topic] = []  # A bag's camera_info, transforms and clock.
+        self.published_as = IMAGE  # The type of its frames in a replay.
 
     @abstractmethod
     def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:

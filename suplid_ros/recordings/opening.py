@@ -6,9 +6,9 @@ from pathlib import Path
 
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in, natural_order
-from suplid_ros.images.codecs import PHOTO_SUFFIXES
-from suplid_ros.recordings.bags.bag import BAG_SUFFIXES, bag_parts
+from suplid_ros.images.codecs import OTHER_PICTURE_SUFFIXES, PHOTO_SUFFIXES
 from suplid_ros.recordings.bags.camera import BagCamera
+from suplid_ros.recordings.bags.parts import BAG_SUFFIXES, bag_parts
 from suplid_ros.recordings.drive import BuiltInDrive
 from suplid_ros.recordings.frames import Recording
 from suplid_ros.recordings.photos import Photos
@@ -33,10 +33,9 @@ def open_recording(path: Path, frame_range: FrameRange = FrameRange()) -> Record
         return BagCamera(path, frame_range)
     if name.endswith(PHOTO_SUFFIXES):
         return Photos(path, frame_range)
-    if name.endswith(VIDEO_SUFFIXES):
-        return Video(path, frame_range)
-    known = " ".join(BAG_SUFFIXES + VIDEO_SUFFIXES + PHOTO_SUFFIXES)
-    raise SuplidError(f"{path} is not a bag, a video or a photo. These endings are read: {known}")
+    if name.endswith(OTHER_PICTURE_SUFFIXES) and not name.endswith(".gif"):
+        raise SuplidError(f"{path} is a kind of picture that is not read. Convert it to PNG.")
+    return Video(path, frame_range)  # FFmpeg goes by what a file holds, whatever its name.
 
 
 def _open_folder(folder: Path, frame_range: FrameRange) -> Recording:
@@ -45,6 +44,8 @@ def _open_folder(folder: Path, frame_range: FrameRange) -> Recording:
     if files_in(folder, PHOTO_SUFFIXES):
         return Photos(folder, frame_range)
     inside = list(find_recordings(folder))
+    if inside == [folder]:
+        return Photos(folder, frame_range)  # Which says why they cannot be read.
     if len(inside) == 1:
         return open_recording(inside[0], frame_range)
     if inside:
@@ -61,7 +62,7 @@ def find_recordings(path: Path) -> Iterator[Path]:
     if not path.is_dir() or not os.access(path, os.R_OK | os.X_OK) or bag_parts(path):
         yield path
     elif not any((path / marker).exists() for marker in OUR_RESULTS):
-        if files_in(path, PHOTO_SUFFIXES):
+        if files_in(path, PHOTO_SUFFIXES + OTHER_PICTURE_SUFFIXES):
             yield path
         yield from files_in(path, BAG_SUFFIXES + VIDEO_SUFFIXES)
         for child in sorted(path.iterdir(), key=natural_order):

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
+from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in
 from suplid_ros.base.stamps import SECOND
-from suplid_ros.images.codecs import PHOTO_SUFFIXES, read_pixels
+from suplid_ros.images.codecs import OTHER_PICTURE_SUFFIXES, PHOTO_SUFFIXES, read_pixels
 from suplid_ros.recordings.frames import Frame, Recording
 from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
@@ -20,6 +21,13 @@ class Photos(Recording):
         super().__init__(path, frame_range)
         self.files = files_in(path, PHOTO_SUFFIXES) if path.is_dir() else [path]
         self.length = len(self.files)
+        if path.is_dir() and (unread := _unread(path, self.files)):
+            self.damage = (
+                f"{len(unread)} pictures, such as {unread[0]}, are of a kind that is not read. "
+                "Convert them to JPEG or PNG."
+            )
+            if not self.files:
+                raise SuplidError(self.damage)
 
     def contents(self, companions: Collection[Topic]) -> Iterator[Frame]:
         # Outputs are named after the photo, so a.jpg and a.png must stay apart.
@@ -28,3 +36,9 @@ class Photos(Recording):
             stamp = index * SECOND // PHOTOS_PER_SECOND
             title = file.name if clash else file.stem
             yield Frame(index, stamp / SECOND, stamp, partial(read_pixels, file), title=title)
+
+
+def _unread(folder: Path, photos: list[Path]) -> list[Path]:
+    """A camera's raw file is not missed if its JPEG is there."""
+    stems = {photo.stem for photo in photos}
+    return [file for file in files_in(folder, OTHER_PICTURE_SUFFIXES) if file.stem not in stems]

@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import zstandard
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.msg import normalize_msgtype
 from rosbags.typesys.store import Typestore
 
 from suplid_ros.base.errors import BadFrame
+from suplid_ros.recordings.foreign import DEFINITIONS, parse_foreign
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_MESSAGE_BYTES = 2**30
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 CLOCK = "rosgraph_msgs/msg/Clock"
+ROS_ENCODINGS = ("cdr", "ros1")
 RENAMED = {"tf/msg/tfMessage": TRANSFORMS}  # ROS 1's first name for the same fields.
 
 
@@ -35,12 +37,12 @@ class Message:
     topic: Topic
     time: int  # When it was recorded, in nanoseconds.
     data: bytes
-    ros1: bool = False
+    encoding: str = "cdr"  # Or another of MCAP's, such as ros1 or protobuf.
 
     def cdr(self) -> bytes:
         """The message as ROS 2 sends it."""
         try:
-            if self.ros1:
+            if self.encoding == "ros1":
                 return bytes(typestore().ros1_to_cdr(self.data, self.topic.type))
             if self.data.startswith(ZSTD_MAGIC):  # rosbag2's per-message compression.
                 return zstandard.ZstdDecompressor().stream_reader(self.data).read(MAX_MESSAGE_BYTES)
@@ -50,8 +52,10 @@ class Message:
 
     def parse(self) -> Any:
         try:
+            if self.encoding not in ROS_ENCODINGS:
+                return parse_foreign(self.data, self.topic.type, self.encoding)
             return typestore().deserialize_cdr(self.cdr(), self.topic.type)
-        except SerdeError:
+        except (SerdeError, ValueError):
             raise self._damaged() from None
 
     def _damaged(self) -> BadFrame:
@@ -61,10 +65,15 @@ class Message:
 @cache
 def typestore() -> Typestore:
     # The message types that we read are the same in every ROS 2 release.
-    return get_typestore(Stores.ROS2_HUMBLE)
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    for name, fields in DEFINITIONS.items():
+        store.register(get_types_from_msg(fields.replace(", ", "\n"), name))
+    return store
 
 
 def ros2_type(recorded: str) -> str:
-    """A ROS 1 or ROS 2 message type, as ROS 2 spells it."""
+    """A ROS 1, ROS 2 or Foxglove message type, as ROS 2 spells it."""
+    if recorded.startswith(("foxglove.", "foxglove::")):
+        return f"foxglove_msgs/msg/{recorded.removeprefix('foxglove').lstrip('.:')}"
     name = normalize_msgtype(recorded)
     return RENAMED.get(name, name)

@@ -18,7 +18,7 @@ from suplid_ros.recordings.bags.writer import writing_bag
 from suplid_ros.recordings.frames import Frame
 from suplid_ros.recordings.photos import Photos
 from suplid_ros.recordings.records import Topic
-from suplid_ros.recordings.videos import writing_video
+from suplid_ros.recordings.video_writer import writing_video
 from suplid_ros.review.summary import Summary
 from suplid_ros.stream.observation import Observation
 

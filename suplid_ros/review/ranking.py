@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from suplid_ros.base.files import replacing
+from suplid_ros.base.interpreter import hidden_module
 from suplid_ros.review.album import crop_file, frame_file
 from suplid_ros.review.events import Event
 from suplid_ros.review.grouping import group
@@ -91,5 +92,6 @@ def write_table(ranking: list[Ranked], output: Path) -> None:
         }
         for rank, (recording, event, number, _) in enumerate(ranking, 1)
     ]
-    with replacing(output / TABLE) as draft, draft.open("wb") as file:
+    # pyarrow imports any pandas that it finds, and one built for another NumPy would crash it.
+    with hidden_module("pandas"), replacing(output / TABLE) as draft, draft.open("wb") as file:
         pq.write_table(pa.Table.from_pylist(rows, SCHEMA), file)

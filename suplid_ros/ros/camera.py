@@ -1,19 +1,37 @@
 """Subscriptions that follow the camera's transport and QoS as its publishers come and go."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, Image
 
-from suplid_ros.images.messages import COMPRESSED_IMAGE, IMAGE
-from suplid_ros.images.topic_names import TF_STATIC, camera_info_topic, compressed_topic, raw_topic
+from suplid_ros.images.messages import (
+    CAMERA_TYPES,
+    COMPRESSED_IMAGE,
+    FFMPEG_PACKET,
+    FOXGLOVE_VIDEO,
+    IMAGE,
+    header_of,
+)
+from suplid_ros.images.topic_names import (
+    TF_STATIC,
+    TRANSPORTS,
+    camera_info_topic,
+    raw_topic,
+    transport_topic,
+)
 from suplid_ros.ros import tf
 from suplid_ros.settings.node import NodeSettings
 from suplid_ros.stream.geometry import Rig
+
+USUAL_TYPES = {"compressed": COMPRESSED_IMAGE, "foxglove": FOXGLOVE_VIDEO, "ffmpeg": FFMPEG_PACKET}
+PACKETS_QUEUED = 100  # A video needs every one, and of other messages only the newest matters.
 
 
 class Route(NamedTuple):
@@ -42,8 +60,11 @@ class Follower:
             return
         # An upgrade to reliable keeps the old subscription until the new one delivers.
         self.close(keep=route._replace(reliable=False) if route.reliable else None)
+        if self.route and self.route.topic == route.topic and self.route.type != route.type:
+            self.route = None  # DDS forgets the old type only once this callback has ended.
+            return
         qos = QoSProfile(
-            depth=1,
+            depth=1 if route.type in (Image, CameraInfo) else PACKETS_QUEUED,
             reliability=ReliabilityPolicy.RELIABLE
             if route.reliable
             else ReliabilityPolicy.BEST_EFFORT,
@@ -66,9 +87,9 @@ class Follower:
     def _receive(self, route: Route, message: Any) -> None:
         repeated = False
         if route == self.route and len(self._subscriptions) > 1:
-            repeated = self._last == Delivery(route._replace(reliable=False), message.header)
+            repeated = self._last == Delivery(route._replace(reliable=False), header_of(message))
             self.close(keep=route)
-        self._last = Delivery(route, message.header)
+        self._last = Delivery(route, header_of(message))
         if not repeated:
             self._callback(message)
 
@@ -103,32 +124,26 @@ class Camera:
 
     def refresh(self, settings: NodeSettings) -> None:
         """Look at who publishes now, and subscribe to suit them."""
-        raw, compressed = raw_topic(self._image), compressed_topic(self._image)
-        transport = settings.image_transport
-        if transport == "auto":
-            only_compressed = self._offers(compressed) and not self._offers(raw)
-            transport = "compressed" if only_compressed or self._image == compressed else "raw"
-        route = (
-            self._route(Image, raw)
-            if transport == "raw"
-            else self._route(CompressedImage, compressed)
-        )
+        route = self._image_route(settings.image_transport)
         if settings.reliability != "auto":
             route = route._replace(reliable=settings.reliability == "reliable")
         self._frames.follow(route._replace(latched=False))  # A kept frame would be stale.
         self._infos.follow(self._route(CameraInfo, self._info_topic))
 
-    def others(self) -> list[str]:
-        """Image topics that someone else publishes, to suggest while ours is silent."""
+    def advice(self) -> str:
+        """For when our topic is silent: a package that it needs, or the other cameras."""
         own = self._node.resolve_topic_name("~") + "/"
-        return [
-            topic
+        others = {
+            topic: kind
             for topic, types in self._node.get_topic_names_and_types()
-            if {IMAGE, COMPRESSED_IMAGE} & set(types)
-            and not topic.startswith(own)
-            and topic != self.topic
-            and self._offers(topic)
-        ]
+            for kind in set(CAMERA_TYPES) & set(types)
+            if not topic.startswith(own) and self._offers(topic)
+        }
+        for topic, kind in others.items():
+            if raw_topic(topic) == raw_topic(self._image) and not _installed(kind):
+                return f"{topic} has {kind}. Install {kind.partition('/')[0]}, and restart."
+        others.pop(self.topic, None)
+        return f"There are images on {', '.join(others)}; choose with image:=TOPIC." * bool(others)
 
     def close(self) -> None:
         self._frames.close()
@@ -136,11 +151,33 @@ class Camera:
         for subscription in self._transforms:
             self._node.destroy_subscription(subscription)
 
-    def _offers(self, topic: str) -> list[QoSProfile]:
-        return [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]
+    def _offers(self, topic: str) -> list[Any]:
+        return list(self._node.get_publishers_info_by_topic(topic))
+
+    def _image_route(self, transport: str) -> Route:
+        """A topic's type is its publisher's, since drivers put any of them under any name."""
+        if transport != "auto":
+            topics = [transport_topic(self._image, transport)]
+        elif self._image == raw_topic(self._image):
+            topics = [transport_topic(self._image, each) for each in TRANSPORTS]
+        else:
+            topics = [self._image]
+        for topic in topics:
+            for offer in self._offers(topic):
+                if offer.topic_type in CAMERA_TYPES and (kind := _installed(offer.topic_type)):
+                    return self._route(kind, topic)
+        usual = USUAL_TYPES.get(topics[0].removeprefix(f"{raw_topic(self._image)}/"), IMAGE)
+        return self._route(_installed(usual) or Image, topics[0])
 
     def _route(self, message_type: Any, topic: str) -> Route:
-        offers = self._offers(topic)
+        offers = [offer.qos_profile for offer in self._offers(topic)]
         reliable = {qos.reliability for qos in offers} == {ReliabilityPolicy.RELIABLE}
         latched = {qos.durability for qos in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
         return Route(message_type, topic, reliable, latched)
+
+
+@cache
+def _installed(type_name: str) -> Any:
+    """The message's class, or None."""
+    package, _, name = type_name.split("/")
+    return getattr(import_module(f"{package}.msg"), name, None) if find_spec(package) else None

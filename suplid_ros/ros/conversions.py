@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.bodies import Body, ImageBody, image_body
-from suplid_ros.images.messages import COMPRESSED_IMAGE, IMAGE
+from suplid_ros.images.messages import COMPRESSED_IMAGE, IMAGE, UnnamedColours
 from suplid_ros.recordings.frames import Frame
 from suplid_ros.stream.geometry import Place
 from suplid_ros.stream.lens import Points
@@ -48,7 +48,10 @@ def to_image(header: Header, body: Body) -> Image | CompressedImage:
 
 def frame_to_image(frame: Frame) -> Image:
     header = Header(stamp=to_time(frame.stamp), frame_id=frame.frame_id)
-    pixels = frame.decode()
+    try:
+        pixels = frame.decode()
+    except UnnamedColours as unnamed:  # The node has the setting for these.
+        return to_image(header, image_body(unnamed.pixels, f"{8 * unnamed.pixels.itemsize}UC3"))
     return to_image(header, image_body(pixels, f"rgb{8 * pixels.itemsize}"))
 
 

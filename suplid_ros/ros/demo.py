@@ -19,7 +19,7 @@ from suplid_ros.images.messages import decode_message
 from suplid_ros.images.pixels import Pixels
 from suplid_ros.recordings.drive import BuiltInDrive
 from suplid_ros.recordings.frames import Frame
-from suplid_ros.recordings.videos import writing_video
+from suplid_ros.recordings.video_writer import writing_video
 from suplid_ros.ros.conversions import frame_to_image
 from suplid_ros.ros.isolation import stay_on_loopback
 from suplid_ros.ros.peer import Peer

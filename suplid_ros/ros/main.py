@@ -10,7 +10,7 @@ import threading
 from typing import Any
 
 from suplid_ros.base.errors import SuplidError
-from suplid_ros.base.interpreter import enter_active_venv, require_ros
+from suplid_ros.base.interpreter import enter_active_venv, require_libraries, require_ros
 from suplid_ros.base.process import tune_process
 
 GRACE = 1.0  # Seconds that leaving the ROS graph may take.
@@ -23,6 +23,7 @@ def main() -> None:
         signal.signal(number, lambda *_: endings.put(0))
     try:
         enter_active_venv()
+        require_libraries()
         require_ros()
     except SuplidError as error:
         sys.exit(str(error))

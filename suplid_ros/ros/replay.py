@@ -2,7 +2,7 @@
 
 import logging
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import rclpy
 from rclpy.duration import Duration
@@ -14,8 +14,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.messages import IMAGE
-from suplid_ros.images.topic_names import camera_info_topic, compressed_topic, raw_topic
-from suplid_ros.recordings.bags.camera import BagCamera
+from suplid_ros.images.topic_names import camera_info_topic, raw_topic, transport_topic
 from suplid_ros.recordings.frames import Recording
 from suplid_ros.recordings.records import CAMERA_INFO, CLOCK, Topic
 from suplid_ros.ros import tf
@@ -35,21 +34,16 @@ SETTLE = 0.3  # Seconds for the other end to act on what it has just been sent.
 UPGRADE = 1.0  # Seconds that a best-effort subscriber is given to turn reliable.
 
 
-class Origin(NamedTuple):
-    """One moment, on the steady clock and on the recording's."""
-
-    steady: float
-    recorded: int
-
-
 class Player:
     """Publishes on `image`, or on `image/compressed` if that is what was recorded."""
 
     def __init__(self, node: Node, recording: Recording) -> None:
         self._node, self._recording = node, recording
         image = node.resolve_topic_name("image")
-        if isinstance(recording, BagCamera) and recording.topic.type != IMAGE:
-            self.camera = node.create_publisher(CompressedImage, compressed_topic(image), QOS)
+        if recording.published_as != IMAGE:
+            self.camera = node.create_publisher(
+                CompressedImage, transport_topic(image, "compressed"), QOS
+            )
         else:
             self.camera = node.create_publisher(Image, raw_topic(image), QOS)
         self._clock = node.create_publisher(Clock, "/clock", QOS)
@@ -89,14 +83,14 @@ class Player:
 
     def play(self, rate: float) -> int:
         """Play once through, and return the number of frames sent."""
-        origin, frames = None, 0
+        origin, frames = 0.0, 0
         for cue in timeline(self._recording, self.forwarded):
-            if cue.time is not None:
+            if cue.seconds is not None:
                 if not self._has_played:  # So that the geometry is there before the first frame.
                     time.sleep(SETTLE)
                     self._has_played = True
-                origin = origin or Origin(time.monotonic(), cue.time)
-                self._wait_until(cue.time, origin, rate)
+                origin = origin or time.monotonic() - cue.seconds / rate
+                self._wait_until(origin + cue.seconds / rate, cue.clock, rate)
             (self.forwarded[cue.topic] if cue.topic else self.camera).publish(cue.message)
             frames += cue.topic is None
         return frames
@@ -106,16 +100,14 @@ class Player:
         self.camera.wait_for_all_acked(Duration(seconds=2))
         time.sleep(SETTLE)
 
-    def _wait_until(self, moment: int, origin: Origin, rate: float) -> None:
-        due = origin.steady + (moment - origin.recorded) / SECOND / rate
+    def _wait_until(self, due: float, clock: int, rate: float) -> None:
+        """`due` is on the steady clock, and `clock` is what the recording's says by then."""
         while True:
             now = time.monotonic()
             if self._ticks and now >= self._next_tick:
                 self._next_tick = now + CLOCK_PERIOD
-                reached = min(
-                    moment, origin.recorded + round((now - origin.steady) * rate * SECOND)
-                )
-                self._clock.publish(Clock(clock=to_time(reached)))
+                reached = clock - round(max(due - now, 0) * rate * SECOND)
+                self._clock.publish(Clock(clock=to_time(max(reached, 0))))
             if now >= due:
                 return
             time.sleep(min(due - now, CLOCK_PERIOD))

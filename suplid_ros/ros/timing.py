@@ -21,7 +21,7 @@ from suplid_ros.ros.executor import NodeExecutor
 from suplid_ros.ros.isolation import stay_on_loopback
 from suplid_ros.ros.node import SuplidNode
 from suplid_ros.ros.stopwatch import IN_NAMESPACE
-from suplid_ros.ros.transport import config_folder, large_frame_environment
+from suplid_ros.ros.transport import large_frame_environment
 
 PATIENCE = 120.0  # Seconds, beyond those asked for.
 # The one picture is sent over and over.
@@ -66,4 +66,4 @@ def _run_stopwatch(executor: NodeExecutor, rgb: Pixels, seconds: float) -> dict[
 @cache
 def _set_up_dds() -> None:
     stay_on_loopback()
-    os.environ.update(large_frame_environment(config_folder(), os.environ))
+    os.environ.update(large_frame_environment(os.environ))

@@ -4,19 +4,21 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
+from std_msgs.msg import Header
 
 from suplid_ros.base.errors import explained
-from suplid_ros.base.stamps import nanoseconds
-from suplid_ros.images.messages import decode_message
+from suplid_ros.images.messages import in_channel_order
 from suplid_ros.images.pixels import Size, size_of
 from suplid_ros.ros.camera import Camera
+from suplid_ros.ros.conversions import to_time
 from suplid_ros.ros.diagnostics import OK, WARN, Diagnostics
 from suplid_ros.ros.outputs import OVERLAYS, Outputs
+from suplid_ros.ros.unpacker import Shot, Unpacker
 from suplid_ros.ros.worker import Worker
 from suplid_ros.settings.node import NodeSettings
 from suplid_ros.stream.monitor import Monitor
@@ -26,7 +28,7 @@ LOG_PERIOD = 10.0  # Seconds before the same kind of trouble is logged again.
 
 
 class Answer(NamedTuple):
-    header: Any
+    header: Header
     observation: Observation
     topics: list[str]
 
@@ -58,7 +60,8 @@ class Watch:
         self.worker = Worker(self._process, lambda: settings().max_rate, "suplid-worker")
         # Overlays are large and only for looking at, so the next mask does not wait for them.
         self._painter = Worker(self._paint, lambda: 0, "suplid-painter")
-        self._camera = Camera(node, self._on_frame, group)
+        self._unpacker = Unpacker(self._on_frame, outputs.codec.decode)
+        self._camera = Camera(node, self._unpacker.take, group)
         self.follow_camera()
         self._log.info(f"Waiting for images on {self._camera.topic}.")
 
@@ -72,6 +75,7 @@ class Watch:
         with self._subscribing, self._publishing, self._painting:
             self._stopped = True
             self._camera.close()
+        self._unpacker.stop()
         self.worker.stop()
         self._painter.stop()
 
@@ -93,13 +97,14 @@ class Watch:
                 self._log.warning(problem)
         return status
 
-    def _on_frame(self, message: Any) -> None:
-        self._diagnostics.received(self.worker.offer(message))
+    def _on_frame(self, shot: Shot) -> None:
+        self._diagnostics.received(self.worker.offer(shot))
 
-    def _process(self, message: Any, arrival: float) -> None:
+    def _process(self, shot: Shot, arrival: float) -> None:
         try:
             if wanted := self._outputs.wanted():
-                self._answer(Answer(message.header, self._observe(message), wanted))
+                header = Header(stamp=to_time(shot.header.stamp), frame_id=shot.header.frame_id)
+                self._answer(Answer(header, self._observe(shot), wanted))
                 self._diagnostics.scored(arrival)
                 self._monitor.catch_up()
             else:
@@ -119,12 +124,11 @@ class Watch:
         if not self._stopped and self._may_log("frame"):
             self._log.error(f"Skipped a frame from {self._camera.topic}: {explained(error)}")
 
-    def _observe(self, message: Any) -> Observation:
-        pixels = decode_message(message, self._outputs.codec.decode)
-        stamp = nanoseconds(message.header.stamp)
+    def _observe(self, shot: Shot) -> Observation:
+        settings, (stamp, frame_id) = self._monitor.settings, shot.header
+        pixels = in_channel_order(shot.decode, settings.channel_order)
         self.frame_size = size_of(pixels)
-        ground_frame = self._monitor.settings.ground_frame
-        geometry = self._camera.rig.geometry(message.header.frame_id, stamp, ground_frame)
+        geometry = self._camera.rig.geometry(frame_id, stamp, settings.ground_frame)
         return self._monitor.update(pixels, stamp, geometry)
 
     def _answer(self, answer: Answer) -> None:
@@ -148,9 +152,7 @@ class Watch:
     def _warn_of_silence(self, message: str) -> None:
         silence = time.monotonic() - (self._diagnostics.last_arrival or -math.inf)
         if silence > self._settings().input_timeout and self._may_log("input"):
-            others = ", ".join(self._camera.others())
-            hint = f" There are images on {others}; choose with image:=TOPIC." if others else ""
-            self._log.warning(message + hint)
+            self._log.warning(f"{message} {self._camera.advice()}".strip())
 
     def _may_log(self, subject: str, period: float = LOG_PERIOD) -> bool:
         now = time.monotonic()

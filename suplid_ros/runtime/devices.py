@@ -1,6 +1,7 @@
 """Which device to run on, and in what precision."""
 
 import gc
+import platform
 from functools import cache
 
 import torch
@@ -33,7 +34,8 @@ def cpu_has_bfloat16() -> bool:
     # Elsewhere bfloat16 is emulated, and several times slower than float32.
     # The chip must have the instructions, and ONEDNN_MAX_CPU_ISA must not rule them out.
     return bool(
-        torch.backends.mkldnn.is_available()
+        platform.machine() == "x86_64"
+        and torch.backends.mkldnn.is_available()
         and torch.cpu._is_avx512_bf16_supported()
         and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )

@@ -15,8 +15,8 @@ class NodeSettings(SettingsGroup):
 
     image_transport: str = setting(
         "auto",
-        "`auto` takes raw images if the camera has them, else compressed.",
-        choices=("auto", "raw", "compressed"),
+        "`auto` takes the first of these that the camera has.",
+        choices=("auto", "raw", "compressed", "foxglove", "ffmpeg"),
     )
     reliability: str = setting(
         "auto",

@@ -14,6 +14,7 @@ from suplid_ros.base.errors import SuplidError
 T = TypeVar("T")
 AnyGroup = TypeVar("AnyGroup", bound="SettingsGroup")
 
+NEAR_MISS = 0.82  # Takes in two slips in a word of nine letters.
 KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -126,10 +127,12 @@ def refuse_misspelt(names: Iterable[str], known: Iterable[str]) -> None:
     """For names that may be meant for someone else: only a near miss is an error."""
     known = list(known)
     lowered = [name.lower() for name in known]
-    refuse_unknown(
-        [name for name in names if difflib.get_close_matches(name.lower(), lowered, cutoff=0.85)],
-        known,
-    )
+
+    def is_near(name: str) -> bool:
+        is_shuffled = sorted(name) in map(sorted, lowered)
+        return is_shuffled or bool(difflib.get_close_matches(name, lowered, cutoff=NEAR_MISS))
+
+    refuse_unknown([name for name in names if is_near(name.lower())], known)
 
 
 def refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:

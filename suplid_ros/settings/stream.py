@@ -13,6 +13,11 @@ class StreamSettings(SettingsGroup):
     bit_depth: int = setting(
         0, "Bits in use in a 16-bit frame, from 8 up. 0 works it out from the frames.", (0, 16)
     )
+    channel_order: str = setting(
+        "unknown",
+        "Of frames whose encoding does not say, such as `8UC3`. They are refused while `unknown`.",
+        choices=("unknown", "bgr", "rgb"),
+    )
     frozen_after: float = setting(
         1.0,
         "Seconds of identical frames that mean a frozen camera. 0 is never, for a simulator.",
@@ -54,4 +59,4 @@ class StreamSettings(SettingsGroup):
 
 
 # Those that say how to read a frame, which commands that follow no region need too.
-READING = ("bit_depth", "camera_roll", "ground_frame", "frozen_after")
+READING = ("bit_depth", "channel_order", "camera_roll", "ground_frame", "frozen_after")

@@ -103,7 +103,7 @@ def _decoded(
         for item in ahead(_located(recording, settings))
         if only is None or item.frame.index in only
     )
-    return mapped_ahead(lambda item: (item, item.frame.try_decode()), wanted)
+    return mapped_ahead(lambda item: (item, item.frame.try_decode(settings.channel_order)), wanted)
 
 
 def _located(recording: Recording, settings: StreamSettings) -> Iterator[Located]:

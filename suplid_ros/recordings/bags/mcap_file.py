@@ -30,12 +30,13 @@ def times(path: Path, topic: str) -> Iterator[int]:
         summary = SeekingReader(file).get_summary()
         assert summary
         wanted = {id for id, channel in summary.channels.items() if channel.topic == topic}
-        for chunk in summary.chunk_indexes:
+        for chunk in sorted(summary.chunk_indexes, key=lambda chunk: chunk.chunk_start_offset):
             if not chunk.message_index_offsets:
                 raise LookupError("no index of messages")
             for id in wanted & chunk.message_index_offsets.keys():
                 file.seek(chunk.message_index_offsets[id] + RECORD_HEADER)
-                yield from (time for time, _ in MessageIndex.read(ReadDataStream(file)).records)
+                records = MessageIndex.read(ReadDataStream(file)).records
+                yield from (time for time, _ in sorted(records, key=lambda record: record[1]))
 
 
 def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> Iterator[Message]:
@@ -45,8 +46,8 @@ def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> 
         for schema, channel, message in reader.iter_messages(
             topics or None, since or None, log_time_order=indexed
         ):
-            ros1 = channel.message_encoding == "ros1"
-            yield Message(_topic(channel, schema), message.log_time, message.data, ros1)
+            topic = _topic(channel, schema)
+            yield Message(topic, message.log_time, message.data, channel.message_encoding)
 
 
 def _topic(channel: Channel, schema: Schema | None) -> Topic:

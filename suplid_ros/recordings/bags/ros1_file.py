@@ -32,7 +32,8 @@ def index(path: Path) -> Counter[Topic]:
 def times(path: Path, topic: str) -> list[int]:
     with Reader(path) as reader:
         wanted = [c for c in reader.connections if c.topic == topic]
-        return [entry.time for c in wanted for entry in reader.indexes[c.id]]
+        entries = [entry for c in wanted for entry in reader.indexes[c.id]]
+        return [entry.time for entry in sorted(entries, key=lambda e: (e.chunk_pos, e.offset))]
 
 
 def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> Iterator[Message]:
@@ -40,7 +41,7 @@ def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> 
         with Reader(path) as reader:
             wanted = [c for c in reader.connections if c.topic in topics or not topics]
             for connection, time, data in reader.messages(wanted, since or None) if wanted else ():
-                yield Message(_topic(connection), time, data, ros1=True)
+                yield Message(_topic(connection), time, data, "ros1")
         return
     # The index is written last, and rosbags refuses a bag without it.
     with path.open("rb") as file:
@@ -48,7 +49,7 @@ def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> 
             raise ValueError("not a ROS 1 bag")
         found = _walk(file, path.stat().st_size, {})
         yield from (message for message in found if message.topic.name in topics or not topics)
-    raise EOFError("the index is missing")
+    index(path)  # Fails if the bag was cut off.
 
 
 def _topic(connection: Connection) -> Topic:
@@ -71,4 +72,4 @@ def _walk(file: BinaryIO, end: int, connections: dict[int, Topic]) -> Iterator[M
             connections[header.get_uint32("conn")] = Topic(header.get_string("topic"), message_type)
         elif kind == RecordType.MSGDATA:
             topic = connections[header.get_uint32("conn")]
-            yield Message(topic, header.get_time("time"), data, ros1=True)
+            yield Message(topic, header.get_time("time"), data, "ros1")

@@ -18,7 +18,7 @@ def index(path: Path) -> Counter[Topic]:
 def times(path: Path, topic: str) -> list[int]:
     with closing(_connect(path)) as database:
         query = "SELECT timestamp FROM messages JOIN topics ON topics.id = topic_id WHERE name = ?"
-        return [time for (time,) in database.execute(query, [topic])]
+        return [time for (time,) in database.execute(f"{query} ORDER BY messages.id", [topic])]
 
 
 def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> Iterator[Message]:
