@@ -317,7 +317,9 @@ def test_joined_clips_play_one_after_the_other(tmp_path, offset):
         assert recording.damage is None
 
 
-@pytest.mark.parametrize("kept", [np.s_[:-100], np.s_[: -188 * 3], np.r_[:940, -188 * 20 : 0]])
+@pytest.mark.parametrize(
+    "kept", [np.s_[:-100], np.s_[: -188 * 3], np.r_[: 188 * 100, -188 * 400 : 0]]
+)
 def test_a_transport_stream_with_data_missing_says_so(tmp_path, kept):
     path = write_video(tmp_path / "a.ts", FRAMES)
     path.write_bytes(np.fromfile(path, np.uint8)[kept].tobytes())
