@@ -84,7 +84,7 @@ def test_a_system_python_enters_the_venv_although_it_has_torch(
     script = "from suplid_ros.base.interpreter import *; enter_active_venv(); print(sys.prefix)"
     done = python(
         script,
-        executable=sys._base_executable,
+        executable=f"{sys.base_prefix}/bin/python3",
         VIRTUAL_ENV=str(active),
         PYTHONPATH=f"{ROOT}:{tmp_path}",
     )

@@ -143,6 +143,13 @@ def test_the_bytes_decide_what_a_compressed_frame_is(label):
     assert (decode_message(SimpleNamespace(format=label, data=encoded(RGB, "PNG"))) == RGB).all()
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_a_compressed_frame_that_is_cut_short_is_not_padded(kind):
+    data = encoded(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), kind)
+    with pytest.raises(BadFrame, match="cut short"):
+        decode_message(SimpleNamespace(format="", data=data[:-500]))
+
+
 @pytest.mark.parametrize("side", [9000, 16000])
 def test_a_huge_compressed_frame_is_refused_from_its_header(side):
     jpeg = bytearray(cv2.imencode(".jpg", RGB)[1])

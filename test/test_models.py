@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from safetensors.torch import save_file
 
 from suplid_ros import Detector, Settings, SuplidError
 from suplid_ros.models import dinov2
@@ -203,6 +204,22 @@ def test_the_keys_are_the_published_ones(samples, name, options):
     assert {key: str(list(value.shape)) for key, value in ours.items()} == published
 
 
+unpickles = pytest.mark.skipif(
+    torch.__version__ < "2.6", reason="this torch is unsafe for .pth files"
+)
+
+
+def test_an_unsafe_torch_unpickles_nothing_and_reads_safetensors(monkeypatch, tmp_path):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.5.0a0+nv24.8"))
+    torch.save({}, tmp_path / "a.pth")
+    with pytest.raises(SuplidError, match=r"as a \.safetensors file"):
+        load_checkpoint(tmp_path / "a.pth", CPU)
+    save_file({"final.6.weight": torch.zeros(19, 256, 1, 1)}, tmp_path / "a.safetensors")
+    with pytest.raises(SuplidError, match=r"lacks aspp\."):  # So its keys were read.
+        load_checkpoint(tmp_path / "a.safetensors", CPU)
+
+
+@unpickles
 def test_rpl_scores_with_its_residual_branch(rpl, loaded):
     weights = prefixed("branch1.", rpl.state_dict(), residual=True)
     model = loaded(
@@ -222,6 +239,7 @@ def test_rpl_scores_with_its_residual_branch(rpl, loaded):
         loaded({"model": weights})
 
 
+@unpickles
 def test_nvidia_metaood_and_pebal_layouts(rpl, loaded):
     weights = prefixed("module.", rpl.state_dict())
     nvidia = loaded(
@@ -245,6 +263,7 @@ def test_nvidia_metaood_and_pebal_layouts(rpl, loaded):
         torch.testing.assert_close(model(SMALL, 0).logits, expected, atol=1e-3, rtol=1e-3)
 
 
+@unpickles
 def test_a_checkpoint_cannot_run_code(loaded, tmp_path):
     class Trap:
         def __reduce__(self):
@@ -255,6 +274,7 @@ def test_a_checkpoint_cannot_run_code(loaded, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@unpickles
 def test_wrong_and_cut_checkpoints_name_their_cause(loaded, tmp_path):
     with pytest.raises(SuplidError, match="not a DeepLabv3"):
         loaded(TinyNetwork().state_dict())

@@ -109,7 +109,7 @@ def test_paper_mode_is_the_recipe(confidence, coreset_file, weighted_coreset):
     cut, embeddings, confidences = superpixels_of(TEST)
     guidance, s = lid(embeddings, weighted_coreset), confidences[confidence]
     scores = s / guidance if confidence == "entropy" else -s * guidance
-    expected = ndimage.gaussian_filter(scores[cut], 1, radius=3, mode="mirror")
+    expected = ndimage.gaussian_filter(scores[cut], 1, truncate=3, mode="mirror")
 
     settings = yaml.safe_load(PAPER.read_text())["/**"]["ros__parameters"] | {"k": K, "m": M}
     detector = Detector(

@@ -170,7 +170,9 @@ def test_a_phone_video_keeps_its_rotation(tmp_path, rotation):
     assert np.abs(frames[0].decode().astype(int) - upright).mean() < 4
     assert (frames[-1].seconds, recording.damage) == (pytest.approx(1.1), None)
     # OpenCV reads the same metadata with code of its own.
-    assert np.abs(cv2.VideoCapture(str(path)).read()[1][..., ::-1].astype(int) - upright).mean() < 4
+    capture = cv2.VideoCapture(str(path))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+    assert np.abs(capture.read()[1][..., ::-1].astype(int) - upright).mean() < 4
 
 
 def test_a_time_lapse_is_not_taken_for_a_cut_video(tmp_path):

@@ -63,8 +63,10 @@ def install_libraries(files: list[str]) -> None:
     pip("install", "pip>=23.1")
     wanted = [*torch_to_add(), *(f"--requirement={file}" for file in files)]
     kept = [f"{name}=={version}" for name, version in pins().items()]
+    # From its release 5, transformers may refuse to work with such a torch, but does not tell pip.
+    limits = ["transformers<5"] if pins().get("torch", "").startswith("2.5.") else []
     with tempfile.NamedTemporaryFile("w") as constraints:
-        print(*kept, sep="\n", file=constraints, flush=True)
+        print(*kept, *limits, sep="\n", file=constraints, flush=True)
         # An old wheel is better than a new release that must be compiled.
         done = pip("install", "--prefer-binary", f"--constraint={constraints.name}", *wanted)
     if not done:

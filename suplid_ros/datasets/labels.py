@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from suplid_ros.base.errors import BadFrame
-from suplid_ros.images.codecs import opened_picture, read_photo
+from suplid_ros.images.codecs import loaded, opened_picture, read_photo
 from suplid_ros.images.pixels import Pixels
 
 
@@ -21,7 +21,7 @@ def read_labelled(photo: Path, labels: Path) -> tuple[Pixels, Pixels]:
 def read_ids(path: Path) -> Pixels:
     """A label image's H x W values: grey levels, or palette indices."""
     with opened_picture(path) as image:
-        ids = np.array(image)
+        ids = np.array(loaded(image))
     if ids.ndim == 3 and not (ids[..., :3] == ids[..., :1]).all():
         raise BadFrame(f"{path} is a colour picture. Give labels with one id per pixel.")
     return (ids[..., 0] if ids.ndim == 3 else ids).astype(np.int32)

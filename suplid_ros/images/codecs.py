@@ -55,7 +55,7 @@ def read_pixels(path: Path, over_black: bool = False) -> Pixels:
         blackened = over_black and stored.has_transparency_data
         if _is_deep_colour(stored) and not blackened:
             return _deep_colour(path.read_bytes(), cv2.IMREAD_COLOR)
-        image = _upright(stored)
+        image = upright(stored)
         if blackened:
             image = Image.alpha_composite(
                 Image.new("RGBA", image.size, "black"), image.convert("RGBA")
@@ -103,10 +103,16 @@ def opened_picture(source: Path | io.BytesIO) -> Iterator[Image.Image]:
         raise BadFrame(f"{name} is cut short or unreadable: {error}.") from None
 
 
-def _upright(image: Image.Image) -> Image.Image:
+def loaded(image: Image.Image) -> Image.Image:
+    """Call before making an array of it. NumPy before 1.23 hides the error of a cut file."""
+    image.load()
+    return image
+
+
+def upright(image: Image.Image) -> Image.Image:
     """Pillow's own way writes the tags out again, which fails on any that has the wrong type."""
-    image.load()  # Which is when a TIFF turns itself.
-    orientation = str(image.getexif().get(ExifTags.Base.Orientation))
+    # Loading is when a TIFF turns itself.
+    orientation = str(loaded(image).getexif().get(ExifTags.Base.Orientation))
     turn = next((UPRIGHTING[n] for n in UPRIGHTING if orientation in (f"{n}", f"{n}.0")), None)
     return image if turn is None else image.transpose(turn)
 
@@ -125,6 +131,7 @@ def _deep_colour(data: bytes, flags: int) -> Pixels:
 
 
 def _to_rgb(image: Image.Image) -> Pixels:
+    image = loaded(image)
     if image.mode == "F":
         raise BadFrame("The picture holds floats, as depth maps do. Give an 8- or 16-bit picture.")
     if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to 8 bits.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ImageOps
 
 from suplid_ros.base.classes import MOVABLE
 from suplid_ros.base.errors import SuplidError
@@ -14,7 +13,7 @@ from suplid_ros.base.folders import files_in
 from suplid_ros.datasets.synthesis.debris import as_rgba
 from suplid_ros.datasets.synthesis.noise import Random
 from suplid_ros.datasets.synthesis.view import View
-from suplid_ros.images.codecs import opened_picture
+from suplid_ros.images.codecs import opened_picture, upright
 from suplid_ros.images.pixels import Pixels
 
 CUTOUT_SUFFIXES = (".png", ".webp", ".tif", ".tiff")
@@ -41,7 +40,7 @@ def find_cutouts(folders: Sequence[Path]) -> list[Path]:
 
 def read_cutout(path: Path) -> Pixels:
     with opened_picture(path) as image:
-        rgba = np.array(ImageOps.exif_transpose(image).convert("RGBA"))
+        rgba = np.array(upright(image).convert("RGBA"))
     solid = rgba[..., 3] > 127
     if solid.all() or not solid.any():
         problem = "has no transparent background" if solid.all() else "is wholly transparent"
