@@ -36,7 +36,7 @@ from making import (
     write_bag,
     write_video,
 )
-from packets import rolling, which
+from packets import encoded, rolling, which
 
 FRAMES = numbered(30)
 
@@ -401,3 +401,16 @@ def test_a_phones_photos_are_read_and_other_kinds_are_named(tmp_path):
         (tmp_path / name).unlink()
     with pytest.raises(SuplidError, match="2 pictures"):
         open_recording(tmp_path)
+
+
+@pytest.mark.parametrize("lost", [1, 3, 9])
+def test_a_bare_stream_that_lacks_a_frame_gives_no_smeared_one(tmp_path, lost):
+    frames = rolling(20)
+    packets = encoded(frames)
+    (tmp_path / "a.h264").write_bytes(b"".join(packets[:lost] + packets[lost + 1 :]))
+    recording = open_recording(tmp_path / "a.h264")
+    pictures = [frame.try_decode("unknown") for frame in recording]
+    whole = [which(rgb, frames) for rgb in pictures if not isinstance(rgb, BadFrame)]
+    assert whole[-4:] == [16, 17, 18, 19]
+    assert set(whole) <= set(range(lost)) | set(range(lost // 8 * 8 + 8, 20))
+    assert "damaged" in recording.damage

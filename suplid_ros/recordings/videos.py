@@ -16,10 +16,10 @@ import numpy as np
 from suplid_ros.base.errors import BadFrame, SuplidError
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.base.threads import stop_if_asked
-from suplid_ros.images.bitstream import LossWatch, units_of
 from suplid_ros.images.packets import rgb_of
 from suplid_ros.images.pixels import Pixels, check_size
 from suplid_ros.images.turning import turned
+from suplid_ros.recordings.damage import Damage
 from suplid_ros.recordings.frames import Frame, Recording
 from suplid_ros.recordings.joints import Joints
 from suplid_ros.recordings.records import Topic
@@ -34,7 +34,6 @@ VIDEO_SUFFIXES = (
 TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as a terminal does.
 # Before release 19, PyAV refuses a whole file for one tag that is not UTF-8 unless told otherwise.
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__[:2]) < 19 else {}
-LONGEST_GROUP = 300  # Frames within which a stream with no key frames has refreshed itself.
 TS_PACKET_SIZES = (188, 192, 204)
 
 
@@ -85,33 +84,26 @@ class Video(Recording):
     def _pictures(
         self, container: av.container.InputContainer, passed: list[int]
     ) -> Iterator[tuple[av.VideoFrame, bool]]:
-        """Each one, and whether it is whole. Damage is carried on until the next key frame."""
+        """Each one, and whether it is whole."""
         stream, joints = container.streams.video[0], Joints(container)
-        packets, reached, broken, tainted = 0, 0.0, False, 0
-        # These formats have no index that would show a frame to be missing.
-        has_start_codes = stream.codec_context.name == "h264" and container.format.name in (
-            "mpegts",
-            "h264",
-        )
-        losses = LossWatch()
+        # Frame threads stay off, as FFmpeg then forgets to mark a damaged picture.
+        packets, reached, damage = 0, 0.0, Damage(container)
         try:
             for packet, is_needed in _from(joints.packets(), self.frame_range.start, passed):
                 packets += packet.size > 0
-                if is_needed and has_start_codes and losses.follows_a_loss(units_of(bytes(packet))):
-                    broken, tainted = True, LONGEST_GROUP
+                if not is_needed:
+                    continue
+                damage.check(packet)
                 try:
-                    for picture in stream.decode(packet) if is_needed else ():
+                    for picture in stream.decode(packet):
                         reached = max(reached, picture.time or 0)
-                        broken |= picture.is_corrupt
-                        tainted = 0 if picture.key_frame else max(tainted - 1, 0)
-                        tainted = LONGEST_GROUP if picture.is_corrupt else tainted
-                        yield picture, not tainted
+                        yield picture, damage.spares(picture)
                 except av.InvalidDataError:
-                    broken, tainted = True, LONGEST_GROUP
+                    damage.note()
         except av.FFmpegError:
-            broken = True
+            damage.note()
         reached = max(reached, float(max(passed, default=0) * (stream.time_base or 0)))
-        if broken or joints.has_holes or _is_short(container, packets, reached):
+        if damage.is_found or joints.has_holes or _is_short(container, packets, reached):
             self.damage = f"{self.path} is cut off or damaged; the frames that it has were read."
 
 
