@@ -36,7 +36,8 @@ class Box(NamedTuple):
     def scaled(self, factor: float) -> "Box":
         """The smallest box of whole pixels that covers it at that scale."""
         x, y = int(self.x * factor), int(self.y * factor)
-        right, bottom = (math.ceil(factor * (self[i] + self[i + 2])) for i in (0, 1))
+        right = math.ceil(factor * (self.x + self.width))
+        bottom = math.ceil(factor * (self.y + self.height))
         return Box(x, y, right - x, bottom - y)
 
     def turned(self, size: Size, turns: int) -> "Box":

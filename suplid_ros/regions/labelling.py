@@ -42,7 +42,8 @@ class TiledScore:
 
         So a faint rim, such as a cone's foot, joins a sure region but never starts one.
         """
-        clusters = list(_parts(self.peaks, self.peaks > levels.edge, levels.threshold, 1))
+        lit = self.peaks > levels.edge
+        clusters = list(_parts(self.peaks, lit, levels.threshold, 1))
         if not clusters:
             return []
         # One download for all, as each one waits for the GPU.
@@ -52,9 +53,13 @@ class TiledScore:
         for cluster in clusters:
             window = cluster.box.scaled(TILE)
             score = scores[window.moved(-extent.x, -extent.y).window]
-            # Another cluster may reach into this one's box.
-            own = cluster.pixels.repeat(TILE, 1).repeat(TILE, 0)[: len(score), : score.shape[1]]
-            parts = _parts(score, own & (score > levels.edge), levels.threshold, levels.min_area)
+            reach = score > levels.edge
+            if np.count_nonzero(lit[cluster.box.window]) > np.count_nonzero(cluster.pixels):
+                # Another cluster reaches into this one's box.
+                reach &= cluster.pixels.repeat(TILE, 1).repeat(TILE, 0)[
+                    : len(score), : score.shape[1]
+                ]
+            parts = _parts(score, reach, levels.threshold, levels.min_area)
             found += [part._replace(box=part.box.moved(window.x, window.y)) for part in parts]
         return found
 

@@ -1,5 +1,7 @@
 """Draw what was found over the frame."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -33,7 +35,7 @@ def draw_overlay(rgb: Pixels, regions: list[Region], body: Mask | None = None) -
 def _paint(canvas: Pixels, box: Box, area: Mask, colour: tuple[int, int, int], line: int) -> None:
     patch, pixels = canvas[box.window], area.view(np.uint8)
     # OpenCV mixes two pictures several times sooner than a picture and a colour.
-    tint = np.tile(np.array(colour, np.uint8), (1, box.width, 1)).repeat(box.height, 0)
+    tint = cv2.rectangle(np.empty(patch.shape, np.uint8), (0, 0), box[2:], colour, -1)
     cv2.copyTo(cv2.addWeighted(patch, 1 - TINT, tint, TINT, 0, tint), pixels, patch)
     outlines, _ = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=box[:2])
     # A thick line costs by its corners, and a mask's edge has one at every step.
@@ -47,10 +49,16 @@ def _colour(region: Region) -> tuple[int, int, int]:
 
 
 def _write_score(canvas: Pixels, region: Region, line: int) -> None:
-    text, scale, margin = f"{region.score:.1f}", 0.25 + 0.2 * line, 2 + line
+    label = _label(f"{region.score:.1f}", _colour(region), line)
+    height, width = label.shape[:2]
+    left = max(0, min(region.box.x, canvas.shape[1] - width))
+    place = canvas[Box(left, max(0, region.box.y - line - height), width, height).window]
+    place[:] = label[: len(place), : place.shape[1]]
+
+
+@lru_cache(256)
+def _label(text: str, colour: tuple[int, int, int], line: int) -> Pixels:
+    scale, margin, ink = 0.25 + 0.2 * line, 2 + line, WHITE if colour == RED else BLACK
     (width, height), _ = cv2.getTextSize(text, FONT, scale, line)
-    width, height = width + 2 * margin, height + 2 * margin
-    left, bottom = min(region.box.x, canvas.shape[1] - width), max(region.box.y - line, height)
-    cv2.rectangle(canvas, (left, bottom - height), (left + width, bottom), _colour(region), -1)
-    ink = WHITE if region.on_road else BLACK
-    cv2.putText(canvas, text, (left + margin, bottom - margin), FONT, scale, ink, line, cv2.LINE_AA)
+    label = np.full((height + 2 * margin, width + 2 * margin, 3), colour, np.uint8)
+    return cv2.putText(label, text, (margin, height + margin), FONT, scale, ink, line, cv2.LINE_AA)

@@ -48,11 +48,11 @@ def upsampled_argmax(planes: Tensor, size: Size, align_corners: bool) -> Tensor:
     wide = resize(planes.contiguous(), (height, size[1]), align_corners)
     down = resize(torch.eye(height, device=planes.device)[None], (size[0], height), align_corners)
     # torch's argmax is slow on a CPU, so the top plane's rank is found as a maximum.
-    ranks = torch.arange(count, 0, -1, dtype=torch.uint8, device=planes.device)[:, None, None]
+    ranks = torch.arange(count, 0, -1, dtype=planes.dtype, device=planes.device)[:, None, None]
     bands = []
     for rows in down[0].split(max(1, RESIZED_AT_ONCE[planes.is_cuda] // (count * size[1]))):
         band = rows.expand(count, -1, -1) @ wide
-        bands.append(torch.eq(band, band.amax(0), out=band).byte().mul_(ranks).amax(0))
+        bands.append(torch.eq(band, band.amax(0), out=band).mul_(ranks).amax(0).byte())
     return count - torch.cat(bands)
 
 

@@ -13,6 +13,7 @@ from suplid_ros.recordings.frames import Frame
 from suplid_ros.recordings.records import Message
 
 LEAD = 1.0  # Seconds to decode before the start, for B-frames that refer back past a key frame.
+OPENING_BYTES = 4096  # Of a packet, which hold its headers.
 MOST_HELD = 600  # Packets to keep undecoded, in the hope of a later key frame.
 
 
@@ -68,5 +69,7 @@ def _stands_alone(frame: Frame) -> bool:
     assert frame.message
     with suppress(BadFrame):
         packet = frame.message.parse()
-        return contents_of(units_of(bytes(packet.data)), codec_of(packet)).stands_alone
+        return contents_of(
+            units_of(bytes(packet.data[:OPENING_BYTES])), codec_of(packet)
+        ).stands_alone
     return False
