@@ -78,5 +78,6 @@ def install_libraries(files: list[str]) -> None:
 
 if __name__ == "__main__":
     install_libraries(sys.argv[1:])
-    if not pip("install", "--no-deps", "--editable", str(ROOT)):
+    is_product = Path(sys.argv[1]).name in ("requirements.txt", "requirements-lean.txt")
+    if is_product and not pip("install", "--no-deps", "--editable", str(ROOT)):
         sys.exit("suplid_ros could not be installed, for the reason above.")
