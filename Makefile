@@ -13,6 +13,8 @@ ifeq ($(ROS_DISTRO),)
 # those, so they have a venv of their own.
 WORK = $(VENV)-wheels
 ROS = $(WORK)/.wheels
+# Compiling all of its libraries would take longer than compiling those that are used.
+demo test lint: export PIP_COMPILE = false
 RUN = AMENT_PREFIX_PATH="$(abspath $(WORK))" $(WORK)/bin/python -m
 else
 WORK = $(VENV)

@@ -9,6 +9,7 @@ from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from suplid_ros.images.topic_names import raw_topic
 from suplid_ros.ros.launching import Values, own_scope, params_files
 from suplid_ros.ros.transport import config_folder, large_frame_environment
 from suplid_ros.settings.commands import PlaybackSettings
@@ -81,11 +82,13 @@ def viewer(options: LaunchSettings, parameters: Values) -> Node:
 
 
 def node(options: LaunchSettings, **details: Any) -> Node:
+    # The replayer may send a bag's topic in another transport than it was recorded in.
+    image = raw_topic(options.image) if options.bag else options.image
     return Node(
         # With no namespace at all, launch files our arguments under /**, where a YAML's own
         # section for the node would override them.
         namespace=options.namespace,
-        remappings=[("image", options.image)] if options.image else None,
+        remappings=[("image", image)] if image else None,
         additional_env=large_frame_environment(os.environ),
         output="screen",
         **details,

@@ -22,6 +22,7 @@ from visualization_msgs.msg import MarkerArray
 from suplid_ros.settings.params_file import read_sections
 
 from making import camera, compressed_image, covers, horse, write_bag
+from packets import FOXGLOVE, encoded, packet_message, rolling
 from ros_tools import RELIABLE, image_message, pixels_of, probing
 
 PREFIX = get_packages_with_prefixes().get("suplid_ros")
@@ -55,6 +56,20 @@ def bag(tmp_path):
         k=200,
         threshold=2,
     )
+
+
+@launch_pytest.fixture
+def video_bag(tmp_path):
+    packets = camera(encoded(rolling(3, 448)), "/cam/image/foxglove", packet_message, kind=FOXGLOVE)
+    path = write_bag(tmp_path / "a", packets)
+    return including("suplid", bag=path, image="/cam/image/foxglove", namespace="v", preset="fast")
+
+
+@pytest.mark.launch(fixture=video_bag)
+def test_a_video_topic_plays_under_its_own_name():
+    with probing("v") as probe:
+        probe.listen("mask")
+        assert pixels_of(probe.until(lambda: probe.heard["mask"])[0])[horse()[1]].mean() > 128
 
 
 @launch_pytest.fixture

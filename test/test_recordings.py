@@ -401,6 +401,8 @@ def test_a_phones_photos_are_read_and_other_kinds_are_named(tmp_path):
         (tmp_path / name).unlink()
     with pytest.raises(SuplidError, match="2 pictures"):
         open_recording(tmp_path)
+    video = write_video(tmp_path / "a.mp4", frames)
+    assert open_recording(tmp_path).path == video
 
 
 @pytest.mark.parametrize("lost", [1, 3, 9])

@@ -24,7 +24,7 @@ PHOTO_SUFFIXES = (
 # Pictures that are not read, and so must not be passed over in silence.
 OTHER_PICTURE_SUFFIXES = (
     ".jxl", ".jp2", ".gif", ".tga", ".exr", ".hdr", ".psd",
-    ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".gpr", ".raw",
+    ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".gpr",
 )  # fmt: skip
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "AVIF", "HEIF")
 # By EXIF orientation, what sets a photo upright.

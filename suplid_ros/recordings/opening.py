@@ -43,8 +43,8 @@ def _open_folder(folder: Path, frame_range: FrameRange) -> Recording:
         return BagCamera(folder, frame_range)
     if files_in(folder, PHOTO_SUFFIXES):
         return Photos(folder, frame_range)
-    inside = list(find_recordings(folder))
-    if inside == [folder]:
+    inside = [path for path in find_recordings(folder) if path != folder]
+    if not inside and files_in(folder, OTHER_PICTURE_SUFFIXES):
         return Photos(folder, frame_range)  # Which says why they cannot be read.
     if len(inside) == 1:
         return open_recording(inside[0], frame_range)
