@@ -4,9 +4,6 @@ from pathlib import Path
 from suplid_ros.base.process import tune_process
 
 tune_process()
-# Workers that each took every core would spend their time waiting for each other.
-WORKERS = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
-os.environ.setdefault("OMP_NUM_THREADS", str(max(1, len(os.sched_getaffinity(0)) // WORKERS)))
 
 import pytest
 import torch

@@ -31,26 +31,28 @@ def test_the_horse_is_found_on_the_road(detector):
     assert not detector.detect(empty_road(896)).mask.any()
 
 
-def test_the_overlay_marks_the_region_and_leaves_the_rest(detector):
-    rgb, truth = horse()
-    result = detector.detect(rgb)
+def test_the_overlay_marks_the_region_and_leaves_the_rest(usual):
+    (rgb, truth), result = horse(), usual
     assert (result.overlay[:60] == rgb[:60]).all()
     assert result.overlay[truth, 0].mean() > rgb[truth, 0].mean() + 40
     np.testing.assert_allclose(result.heatmap, (result.score * 255 / 4).clip(0, 255), atol=1)
     assert ((result.classes_with_anomaly == 19) == result.mask).all()
 
 
+@pytest.fixture(scope="module")
+def usual(detector):
+    return detector.detect(horse()[0])
+
+
 @pytest.mark.parametrize(
     "settings",
     [{"k": 200}, {"m": 200}, {"N": 280}, {"input_size": 336}, {"superpixels": "skimage"}],
 )
-def test_the_threshold_holds_as_settings_change(detector, settings):
+def test_the_threshold_holds_as_settings_change(usual, settings):
     rgb, truth = horse()
     result = Detector(**settings).detect(rgb)
     assert covers(result.mask, truth)
-    assert np.median(result.score[truth]) == pytest.approx(
-        np.median(detector.detect(rgb).score[truth]), abs=0.4
-    )
+    assert np.median(result.score[truth]) == pytest.approx(np.median(usual.score[truth]), abs=0.4)
 
 
 @pytest.mark.parametrize(
