@@ -15,6 +15,7 @@ WORK = $(VENV)-wheels
 ROS = $(WORK)/.wheels
 # Compiling all of its libraries would take longer than compiling those that are used.
 demo test lint: export PIP_COMPILE = false
+demo test lint: export PYTHONDONTWRITEBYTECODE =
 RUN = AMENT_PREFIX_PATH="$(abspath $(WORK))" $(WORK)/bin/python -m
 else
 WORK = $(VENV)

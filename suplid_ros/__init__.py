@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from suplid_ros.detection.detector import Detector
     from suplid_ros.detection.result import Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BadFrame", "Detector", "Result", "Settings", "SuplidError"]
 
 

@@ -145,6 +145,14 @@ def test_a_coreset_for_the_bare_backbone_finds_the_one_that_it_was_made_on(detec
         assert (settings.model, settings.backbone) == ("backbone", facts.backbone)
 
 
+def test_a_coreset_of_format_2_keeps_its_rows_and_examples():
+    """It is format 1's taught file, with the first five of its sample as examples."""
+    first = Coreset.load(RELEASED / "taught.safetensors")
+    second = Coreset.load(RELEASED.with_name("format_2") / "taught.safetensors")
+    assert all(map(torch.equal, second.rows, first.rows))
+    assert torch.equal(second.examples, first.sample_embeddings[:5])
+
+
 def test_a_coreset_for_another_model_is_refused_by_name(detector):
     with pytest.raises(SuplidError, match=r"made for the model format_1 .* not for streets"):
         Detector(coreset_file=RELEASED / "coreset.safetensors")
