@@ -149,7 +149,7 @@ def test_a_coreset_of_format_2_keeps_its_rows_and_examples():
     """It is format 1's taught file, with the first five of its sample as examples."""
     first = Coreset.load(RELEASED / "taught.safetensors")
     second = Coreset.load(RELEASED.with_name("format_2") / "taught.safetensors")
-    assert all(map(torch.equal, second.rows, first.rows))
+    torch.testing.assert_close(second.rows.tensors(), first.rows.tensors(), atol=0, rtol=0)
     assert torch.equal(second.examples, first.sample_embeddings[:5])
 
 
