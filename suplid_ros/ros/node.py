@@ -19,7 +19,6 @@ from suplid_ros.ros.outputs import Outputs
 from suplid_ros.ros.parameters import declare_parameters
 from suplid_ros.ros.saving import save_body
 from suplid_ros.ros.watch import Watch
-from suplid_ros.ros.worker import Worker
 from suplid_ros.runtime.devices import release_memory
 from suplid_ros.runtime.jpeg import codec_for
 from suplid_ros.settings.detector import FLAGGING, Settings
@@ -45,7 +44,7 @@ class SuplidNode(LifecycleNode):
         self._monitor: Monitor | None = None
         self._outputs: Outputs | None = None
         self._watch: Watch | None = None
-        self._last_worker: Worker | None = None
+        self._last_watch: Watch | None = None
         self._setup_problem = ""
         self._reports = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_service(Trigger, "~/save_body", self._save_body)
@@ -78,16 +77,16 @@ class SuplidNode(LifecycleNode):
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         if watch := self._watch:
-            self._watch, self._last_worker = None, watch.worker
+            self._watch, self._last_watch = None, watch
             watch.stop()
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if self._last_worker:
-            self._last_worker.join(LAST_FRAME)
+        if self._last_watch:
+            self._last_watch.join(LAST_FRAME)
         if self._outputs:
             self._outputs.close()
-        self._monitor = self._outputs = self._last_worker = None
+        self._monitor = self._outputs = self._last_watch = None
         release_memory()
         return SUCCESS
 

@@ -25,7 +25,8 @@ class Unpacker:
     def __init__(self, deliver: Callable[[Shot], None], decode_file: FileDecoder) -> None:
         self._deliver, self._decode_file = deliver, decode_file
         self._packets: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        threading.Thread(target=self._run, name="suplid-video", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="suplid-video", daemon=True)
+        self._thread.start()
 
     def take(self, message: Any) -> None:
         if codec_of(message):
@@ -36,6 +37,9 @@ class Unpacker:
 
     def stop(self) -> None:
         self._packets.put(None)
+
+    def join(self, seconds: float) -> None:
+        self._thread.join(seconds)
 
     def _run(self) -> None:
         decoder: PacketDecoder[Header] = PacketDecoder()

@@ -57,7 +57,7 @@ class Watch:
         self._stopped = False
         # Stopping takes all, so it cannot land in the middle of subscribing or of publishing.
         self._subscribing, self._publishing, self._painting = (threading.Lock() for _ in range(3))
-        self.worker = Worker(self._process, lambda: settings().max_rate, "suplid-worker")
+        self._worker = Worker(self._process, lambda: settings().max_rate, "suplid-worker")
         # Overlays are large and only for looking at, so the next mask does not wait for them.
         self._painter = Worker(self._paint, lambda: 0, "suplid-painter")
         self._unpacker = Unpacker(self._on_frame, outputs.codec.decode)
@@ -76,18 +76,23 @@ class Watch:
             self._stopped = True
             self._camera.close()
         self._unpacker.stop()
-        self.worker.stop()
+        self._worker.stop()
         self._painter.stop()
+
+    def join(self, seconds: float) -> None:
+        """After `stop`. Each of these threads keeps the model in memory until it ends."""
+        for thread in (self._worker, self._painter, self._unpacker):
+            thread.join(seconds)
 
     def status(self) -> DiagnosticStatus:
         """Also logs whatever needs the user's attention."""
-        device, in_hand = str(self._monitor.detector.device), self.worker.in_hand
+        device, in_hand = str(self._monitor.detector.device), self._worker.in_hand
         status = self._diagnostics.status(
             self._camera.topic, self._settings(), device, self._outputs.wanted(), in_hand
         )
         if self._diagnostics.is_stalled(in_hand, self._settings()):
             if self._may_log("stall"):
-                self._log.error(f"{status.message} It is in {self.worker.whereabouts()}.")
+                self._log.error(f"{status.message} It is in {self._worker.whereabouts()}.")
         else:
             self._warn_of_silence(status.message)
         if problem := self._ground_problem:
@@ -98,7 +103,7 @@ class Watch:
         return status
 
     def _on_frame(self, shot: Shot) -> None:
-        self._diagnostics.received(self.worker.offer(shot))
+        self._diagnostics.received(self._worker.offer(shot))
 
     def _process(self, shot: Shot, arrival: float) -> None:
         try:
