@@ -1,7 +1,6 @@
 """Time all that is not the network or scoring: through the API, `suplid run` and the node."""
 
 import copy
-import logging
 import tempfile
 from collections.abc import Sequence
 from functools import partial
@@ -11,7 +10,6 @@ from typing import Any
 import cv2
 import numpy as np
 
-from suplid_ros.base.interpreter import has_ros
 from suplid_ros.bench.timing import Timing, measure, timing_of
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.stages import Scored
@@ -31,15 +29,13 @@ def host_timings(
 ) -> dict[str, Timing]:
     """`scored` is the detector's for this frame. Each row is for an empty and a busy one."""
     device, timings = detector.device, {"copy": measure(rgb.copy, detector.device, seconds)}
-    if with_node and not has_ros():
-        logging.getLogger(__name__).info("No ROS is sourced, so the node is not timed.")
     for name, instant in instant_detectors(detector, scored).items():
         for output in ("mask", "overlay"):
             timings[f"host_{output}_{name}"] = measure(
                 partial(read_result, instant, rgb, output), device, seconds
             )
         timings[f"host_run_{name}"] = time_run(instant, rgb, seconds)
-        if with_node and has_ros():
+        if with_node:
             timings |= node_timings(f"host_node_{{}}_{name}", instant, rgb, seconds)
     return timings
 

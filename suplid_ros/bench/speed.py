@@ -1,5 +1,6 @@
 """Time each stage of the detector and the whole, beside the baselines, in one run."""
 
+import logging
 from collections.abc import Container, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -31,6 +32,9 @@ class Plan(NamedTuple):
 
 @torch.no_grad()
 def bench(detector: Detector, plan: Plan, progress: Progress = silent) -> Report:
+    if plan.with_node and not has_ros():
+        logging.getLogger(__name__).info("No ROS is sourced, so the node is not timed.")
+        plan = plan._replace(with_node=False)
     timings: dict[str, dict[str, Timing]] = {}
     for size in progress(plan.sizes, "Timing", len(plan.sizes)):
         rgb = cv2.resize(draw_frame(FRAMES - 1)[0], size, interpolation=cv2.INTER_CUBIC)
@@ -70,7 +74,7 @@ def _on_a_gpu(detector: Detector, rgb: Pixels, plan: Plan) -> dict[str, Timing]:
         "frame_overlay": measure(partial(read_result, detector, rgb, "overlay"), device, seconds),
         "run": time_run(detector, rgb, 4 * seconds),
     }
-    if plan.with_node and has_ros():
+    if plan.with_node:
         found |= node_timings("camera_to_{}", detector, rgb, seconds)
     return found
 

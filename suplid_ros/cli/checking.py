@@ -4,7 +4,6 @@ import argparse
 from typing import Any
 
 from suplid_ros.cli.flags import add_command, add_settings, settings_from
-from suplid_ros.doctor.checks import examine
 from suplid_ros.settings.detector import Settings
 
 
@@ -14,6 +13,8 @@ def add_commands(commands: Any) -> None:
 
 def doctor(options: argparse.Namespace) -> int:
     """Check the install, score one frame, and name the fix for whatever is wrong."""
+    from suplid_ros.doctor.checks import examine
+
     faults = 0
     for subject, finding in examine(settings_from(options, Settings)):
         mark = "FAULT" if finding.is_fault else "note" if finding.fix else "ok"

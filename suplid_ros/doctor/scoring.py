@@ -5,9 +5,9 @@ import time
 
 from suplid_ros.doctor.finding import Finding, fault
 from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.node import NodeSettings
 
 HORSE_FRAME = 20
-SLOW = 0.2  # Seconds for a frame, from which the node's diagnostics call it late.
 
 
 def stored_model(settings: Settings) -> Finding:
@@ -49,5 +49,5 @@ def one_frame(settings: Settings) -> Finding:
             f"{text}, but the drawn horse was missed",
             "Try the default threshold, model and coreset_file, and then --device cpu.",
         )
-    can_hurry = seconds > SLOW and detector.settings.preset != "fastest"
+    can_hurry = seconds > NodeSettings.late_after and detector.settings.preset != "fastest"
     return Finding(f"{text}, and the drawn horse was found", "A faster preset helps." * can_hurry)

@@ -30,6 +30,11 @@ class Frame:
     def name(self) -> str:
         return self.title or f"{self.index:06d}"
 
+    @property
+    def clock(self) -> int:
+        """Its time on a bag's clock: when it was recorded, or else its stamp."""
+        return self.recorded or max(self.stamp, 0)
+
     def try_decode(self, channel_order: str) -> Pixels | BadFrame:
         """The picture, or the reason that there is none."""
         try:

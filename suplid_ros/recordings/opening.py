@@ -8,7 +8,7 @@ from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in, natural_order
 from suplid_ros.images.codecs import OTHER_PICTURE_SUFFIXES, PHOTO_SUFFIXES
 from suplid_ros.recordings.bags.camera import BagCamera
-from suplid_ros.recordings.bags.parts import BAG_SUFFIXES, bag_parts
+from suplid_ros.recordings.bags.parts import BAG_SUFFIXES, METADATA, bag_parts
 from suplid_ros.recordings.drive import BuiltInDrive
 from suplid_ros.recordings.frames import Recording
 from suplid_ros.recordings.photos import Photos
@@ -25,7 +25,7 @@ def open_recording(path: Path, frame_range: FrameRange = FrameRange()) -> Record
         if path == BUILT_IN:
             return BuiltInDrive(path, frame_range)
         raise SuplidError(f"{path} does not exist. Check the path.")
-    if name == "metadata.yaml":
+    if name == METADATA:
         return open_recording(path.parent, frame_range)
     if path.is_dir():
         return _open_folder(path, frame_range)

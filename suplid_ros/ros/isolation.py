@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from suplid_ros.base.errors import SuplidError
+from suplid_ros.ros.transport import NEW_PROFILE, OLD_PROFILE
 
 # RTPS gives domain d the 250 UDP ports from 7400 + 250 d. Past 100, they are Linux's own to give.
 FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
@@ -15,8 +16,8 @@ DOMAINS = range(50, 101)
 LEADS_OUTSIDE = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
+    OLD_PROFILE,
+    NEW_PROFILE,
     "CYCLONEDDS_URI",
 )
 

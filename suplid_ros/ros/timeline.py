@@ -46,7 +46,7 @@ def timeline(recording: Recording, companions: Collection[Topic]) -> Iterator[Cu
 def _frame_cue(frame: Frame) -> Cue:
     """A bag's plain images go out as they were stored, without being decoded."""
     message = frame.message.cdr() if frame.message else frame_to_image(frame)
-    return Cue(frame.seconds, frame.recorded or max(frame.stamp, 0), None, message)
+    return Cue(frame.seconds, frame.clock, None, message)
 
 
 def _message_cue(message: Message, last: Frame | None) -> Cue:

@@ -18,13 +18,13 @@ class BagClock:
         """Since the first frame, for each frame in turn. Its stamp bridges a jump, if it can."""
         if self._recorded is not None:
             logged, stamped = recorded - self._recorded, stamp - self._stamp
-            # Under simulated time, a recorder logs 0 until it hears /clock.
-            steps = (logged, stamped) if self._recorded else (stamped, logged)
-            if not (self._recorded and -JITTER <= logged <= 0):
+            if self._recorded and -JITTER <= logged <= 0:
+                recorded = self._recorded
+            else:
+                # Under simulated time, a recorder logs 0 until it hears /clock.
+                steps = (logged, stamped) if self._recorded else (stamped, logged)
                 self._period = next((s for s in steps if 0 < s <= LONGEST_PAUSE), self._period)
                 self._elapsed += self._period
-            else:
-                recorded = self._recorded
         self._recorded, self._stamp = recorded, stamp
         return self._elapsed / SECOND
 

@@ -26,7 +26,7 @@ class BagWriter:
         header = types["std_msgs/msg/Header"](stamp, frame.frame_id)
         fields = body._asdict() | {"data": np.frombuffer(body.data, np.uint8)}
         message = types[topic.type](header=header, **fields)
-        time = frame.recorded or max(frame.stamp, 0)
+        time = frame.clock
         self._writer.add_message(
             self._channel(topic), time, bytes(typestore().serialize_cdr(message, topic.type)), time
         )
