@@ -196,7 +196,7 @@ def test_bad_settings_name_their_cause(detector, settings, complaint):
 
 def test_a_model_that_gives_nan_is_an_error_and_not_a_clear_road(detector, monkeypatch):
     layer = detector.model._head.embedding
-    monkeypatch.setattr(layer, "bias", torch.nn.Parameter(layer.bias * torch.nan))
+    monkeypatch.setitem(layer._parameters, "bias", torch.nn.Parameter(layer.bias * torch.nan))
     with pytest.raises(BadFrame, match="NaN"):
         detector.detect(horse(width=80)[0])
 

@@ -1,6 +1,7 @@
 """The installer, the way into the venv, and `suplid doctor`."""
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -17,6 +18,8 @@ from suplid_ros.settings.schema import refuse_misspelt
 
 from making import QUICK_FLAGS, horse, save
 from waiting import ROOT
+
+NVIDIA = "2.5.0a0+872d972e41.nv24.8"
 
 
 def python(script, *arguments, executable=sys.executable, **environment):
@@ -38,35 +41,69 @@ def wheel(folder, name, version, *needs):
         file.writestr(f"{about}/RECORD", "")
 
 
-def test_the_installer_keeps_torch_and_numpy_and_removes_the_ros_wheels(tmp_path):
-    """Real pip, on an index of our own in which the newest OpenCV needs NumPy 2."""
-    nvidia = "2.5.0a0+872d972e41.nv24.8"
+@pytest.mark.parametrize(
+    ("present", "expected"),
+    [
+        ([f"torch=={NVIDIA}", "numpy==1.21.5"], ["numpy==1.21.5", "opencv==4.11", "tqdm==4.67"]),
+        ([f"torch=={NVIDIA}"], ["numpy==2.2", "opencv==4.14", "tqdm==4.67"]),
+    ],
+)
+def test_the_installer_keeps_what_is_there_and_else_follows_the_lock(tmp_path, present, expected):
+    """Real uv, on an index of our own in which the newest OpenCV needs NumPy 2."""
     for release in [
-        ("torch", nvidia), ("torch", "2.9"), ("numpy", "1.21.5"), ("numpy", "2.2"), ("rclpy", "7"),
+        ("torch", NVIDIA), ("torch", "2.9"),
+        ("numpy", "1.21.5"), ("numpy", "2.2"), ("numpy", "2.3"),
         ("opencv", "4.11", "numpy>=1.21"), ("opencv", "4.14", "numpy>=2"),
+        ("tqdm", "4.67"), ("tqdm", "4.68"),
     ]:  # fmt: skip
         wheel(tmp_path, *release)
     floors = (ROOT / "requirements-lean.txt").read_text().splitlines()
-    wanted = [line for line in floors if line.startswith(("numpy", "torch"))]
+    wanted = [line for line in floors if line.startswith(("numpy", "torch", "tqdm"))]
     (tmp_path / "wanted.txt").write_text("\n".join([*wanted, "opencv"]))
-    venv.create(tmp_path / "venv", with_pip=True)
-    (tmp_path / "venv" / ".ros").touch()
+    (tmp_path / "lock").write_text("numpy==2.2\nopencv==4.14\ntorch==2.9\ntqdm==4.67\n")
+    venv.create(target := tmp_path / "venv")
+    uv = pytest.importorskip("uv").find_uv_bin()
+    (tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = ['{tmp_path}']")
     script = f"""
-import install, sys
-install.pip("install", "torch=={nvidia}", "numpy==1.21.5", "rclpy")
-install.install_libraries(sys.argv[1:])
-install.pip("freeze")
+import install, pathlib, sys
+install.LOCK, uv = pathlib.Path("{tmp_path}/lock"), install.Uv("{uv}", "{target}/bin/python")
+uv("install", *{present})
+install.install_libraries(pathlib.Path("{target}"), sys.argv[1:], uv)
+print(uv("freeze"))
 """
     done = python(
         script,
         tmp_path / "wanted.txt",
-        executable=tmp_path / "venv/bin/python",
         PYTHONPATH=str(ROOT / "tools"),
-        PIP_NO_INDEX="1",
-        PIP_FIND_LINKS=str(tmp_path),
+        UV_CONFIG_FILE=str(tmp_path / "uv.toml"),
     )
-    frozen = [line for line in done.stdout.splitlines() if " " not in line and "==" in line]
-    assert frozen == ["numpy==1.21.5", "opencv==4.11", f"torch=={nvidia}"], done.stderr
+    assert done.stdout.split() == sorted([*expected, f"torch=={NVIDIA}"]), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("distribution", "programs", "chosen"),
+    [
+        ("", {"python3": "3.15.1", "python3.14": "3.14.8"}, "python3.14"),
+        ("", {"python3": "3.14.0"}, "python3"),
+        ("", {"python3": "3.15.1"}, ""),
+        ("jazzy", {"python3": "3.12.3", "python3.14": "3.14.8"}, "python3"),
+    ],
+)
+def test_make_picks_a_python_or_says_which_to_install(tmp_path, distribution, programs, chosen):
+    for name, version in programs.items():
+        code = f"import sys; sys.version = '{version}'; sys.modules['rclpy'] = sys"
+        (tmp_path / name).write_text(f'#!/bin/sh\nexec {sys.executable} -S -c "{code}; $2"')
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "cat").symlink_to(shutil.which("cat"))
+    done = subprocess.run(
+        [shutil.which("make"), "--dry-run", "install", f"VENV={tmp_path}/venv"],
+        cwd=ROOT,
+        env={"PATH": str(tmp_path), "ROS_DISTRO": distribution},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.partition(" ")[0] == chosen
+    assert ("Install Python 3.14" in done.stderr) == (not chosen)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""torchvision's JPEG against the plain codecs: on a GPU if there is one."""
+"""TorchCodec's JPEG against the plain codecs: on a GPU if there is one."""
 
 import io
 import sys
@@ -12,7 +12,7 @@ from suplid_ros import BadFrame
 from suplid_ros.images.codecs import decode_picture, encode_jpeg
 from suplid_ros.runtime.devices import choose_device
 from suplid_ros.runtime.graphs import RECORDING
-from suplid_ros.runtime.jpeg import PlainCodec, TorchvisionCodec, codec_for
+from suplid_ros.runtime.jpeg import GpuCodec, PlainCodec, codec_for
 
 from making import horse
 
@@ -21,16 +21,16 @@ RGB = horse(width=450)[0]
 
 @pytest.fixture
 def codec():
-    pytest.importorskip("torchvision")
-    return TorchvisionCodec(choose_device("auto"))
+    pytest.importorskip("torchcodec")
+    return GpuCodec(choose_device("auto"))
 
 
 def difference(a, b):
     return np.abs(a.astype(int) - b).mean()
 
 
-def test_without_torchvision_the_cpu_does_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torchvision.io", None)
+def test_without_torchcodec_the_cpu_does_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torchcodec.decoders", None)
     plain = codec_for(torch.device("cuda", 0))
     assert type(plain) is PlainCodec
     assert difference(plain.decode(plain.encode(RGB)), RGB) < 5
@@ -56,6 +56,6 @@ def test_a_cut_file_is_refused(codec):
 
 
 def test_it_keeps_off_the_gpu_while_a_graph_is_recorded(codec, monkeypatch):
-    monkeypatch.delattr(codec, "_io")
+    monkeypatch.delattr(codec, "_encoder")
     with RECORDING:
         assert codec.encode(RGB) == encode_jpeg(RGB)

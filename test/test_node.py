@@ -1,5 +1,6 @@
 """One running node, spoken to over real DDS."""
 
+import itertools
 import time
 from functools import partial
 
@@ -63,7 +64,11 @@ def test_every_output_finds_the_horse_under_the_inputs_header(probe, camera, det
     assert np.abs(decode_message(jpeg).astype(int) - overlay).mean() < 5
 
 
-def test_cv_bridge_reads_what_we_publish(probe, camera):
+def test_cv_bridge_reads_what_we_publish(probe, camera, monkeypatch):
+    # cv_bridge takes the channel count out of OpenCV's type codes as release 4 packs them.
+    for depth, channels in itertools.product(("8U", "32F"), range(1, 5)):
+        code = getattr(cv2, f"CV_{depth}") + 8 * (channels - 1)
+        monkeypatch.setattr(cv2, f"CV_{depth}C{channels}", code)
     bridge = pytest.importorskip("cv_bridge", exc_type=ImportError).CvBridge()
     for topic in ("score", "overlay"):
         probe.listen(topic)

@@ -193,7 +193,9 @@ def test_our_profile_gives_large_frames_room_in_shared_memory(tmp_path):
     )
     replay = *SUPLID, "replay", bag, "--loop", "--ros-args", "-r", "__ns:=/g"
     with (
-        node_process("g", env=profile, reliability="best_effort", input_size=140, N=100),
+        node_process(
+            "g", env=profile, reliability="best_effort", input_size=140, N=100, frozen_after=0
+        ),
         Process(*replay, env=os.environ | profile) as player,
         probing("g") as probe,
     ):

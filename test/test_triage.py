@@ -207,7 +207,7 @@ def test_leaders_in_blocks_match_the_plain_loop(seed, within):
         cosines = np.reshape(leaders, (-1, 4)) @ vector
         if cosines.max(initial=-2) < 1 - within:
             leaders.append(vector)
-            cosines = np.append(cosines, 1)
+            cosines = np.append(cosines, np.float32(1))
         expected.append(cosines.argmax())
     assert _leaders(vectors, within).tolist() == expected
 

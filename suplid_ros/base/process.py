@@ -14,6 +14,9 @@ def tune_process() -> None:
     # spin takes the very core that it is waiting for, and frames take far longer.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", str(SPINS))
+        os.environ.setdefault("KMP_BLOCKTIME", "0")  # For LLVM's OpenMP, as in conda's torch.
+    # Our kernels were checked with fused multiply-adds, which Triton 3.10 is to turn off.
+    os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")
     # glibc would hand each frame's buffers back to the kernel, and faulting their pages in again
     # costs more than copying the frame.
     if platform.libc_ver()[0] == "glibc":

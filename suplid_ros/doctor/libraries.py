@@ -83,10 +83,10 @@ def triton() -> Finding:
 
 def jpeg() -> Finding:
     from suplid_ros.runtime.devices import choose_device
-    from suplid_ros.runtime.jpeg import TorchvisionCodec, codec_for
+    from suplid_ros.runtime.jpeg import GpuCodec, codec_for
 
     device = choose_device("auto")
-    if isinstance(codec_for(device), TorchvisionCodec):
-        return Finding(f"On the GPU, by torchvision {version('torchvision')}")
-    fix = "For a JPEG camera, install the torchvision that suits torch."
+    if isinstance(codec_for(device), GpuCodec):
+        return Finding(f"On the GPU, by TorchCodec {version('torchcodec')}")
+    fix = "For a JPEG camera, install the TorchCodec that suits torch."
     return Finding("On the CPU", fix if device.type == "cuda" else "")

@@ -65,4 +65,4 @@ def _components(mask: Pixels, smallest: int) -> Pixels:
     _, numbers, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     kept = stats[:, cv2.CC_STAT_AREA] >= smallest
     kept[0] = False
-    return np.asarray((kept.cumsum() * kept)[numbers])
+    return np.take(kept.cumsum() * kept, np.asarray(numbers, np.int32))

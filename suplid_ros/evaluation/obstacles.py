@@ -17,6 +17,6 @@ def count_obstacles(mask: Pixels, labels: Pixels) -> Pixels:
     """
     count, numbers, stats, _ = cv2.connectedComponentsWithStats((labels == ANOMALY).view(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
-    found = np.bincount(numbers[mask], minlength=count)[1:] >= FOUND_SHARE * areas
+    found = np.bincount(numbers[mask].astype(int), minlength=count)[1:] >= FOUND_SHARE * areas
     large, small = areas >= LARGE, (areas >= SMALLEST) & (areas < LARGE)
     return np.array([large, large & found, small, small & found]).sum(1)

@@ -38,16 +38,16 @@ def train_outlier_head(
         patches = torch.cat(
             [
                 read_features(view.features).flatten(0, 1).to(device)
-                * F.dropout(torch.ones(3, width, device=device), DROPOUT).half()
+                * F.dropout(torch.ones(3, width, device=device), DROPOUT)
                 for view in chosen
             ]
         )
         shares, weights = (
-            torch.cat(column).to(device).float()
+            torch.cat([part.float() for part in column]).to(device)
             for column in zip(*(view.targets for view in chosen), strict=True)
         )
         losses = F.binary_cross_entropy_with_logits(
-            head(patches.float()).float(),
+            head(patches).float(),
             LOWEST + (HIGHEST - LOWEST) * shares,
             weights,
             reduction="sum",

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,5 +82,6 @@ def _on_the_ground(rises: NDArray[np.intp], height: int) -> NDArray[np.float64]:
             line = (near + far) / 2 + (far - near) * (2 * along / len(side) - 1)
             is_straight = np.abs(rises[side] - line) < STRAIGHT * height
             if is_straight.mean() > STRAIGHT_SHARE and is_straight[0]:
-                standing[side] = np.maximum(standing[side], np.minimum(rises[side], line))
+                foot: Any = np.minimum(rises[side], line)
+                standing[side] = np.maximum(standing[side], foot)
     return standing

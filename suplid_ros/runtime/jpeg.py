@@ -1,4 +1,4 @@
-"""JPEG on the GPU, where torchvision offers it. Anything unusual goes to the plain codecs."""
+"""JPEG on the GPU, where TorchCodec offers it. Anything unusual goes to the plain codecs."""
 
 import io
 import logging
@@ -27,13 +27,14 @@ class PlainCodec:
         return encode_jpeg(rgb)
 
 
-class TorchvisionCodec(PlainCodec):
-    """Raises if torchvision is missing, or cannot do this on that device."""
+class GpuCodec(PlainCodec):
+    """Raises if TorchCodec is missing, or cannot do this on that device."""
 
     def __init__(self, device: torch.device) -> None:
-        import torchvision.io
+        from torchcodec.decoders import decode_jpeg
+        from torchcodec.encoders import JpegEncoder
 
-        self._io, self._device = torchvision.io, device
+        self._decode_jpeg, self._encoder, self._device = decode_jpeg, JpegEncoder, device
         self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         with RECORDING, torch.cuda.stream(self._stream):
             self._decode(self._encode(np.zeros((64, 64, 3), np.uint8)))
@@ -62,18 +63,18 @@ class TorchvisionCodec(PlainCodec):
     def _decode(self, data: bytes) -> Pixels:
         encoded = torch.frombuffer(bytearray(data), dtype=torch.uint8)
         with self._fenced():
-            planes = self._io.decode_jpeg(encoded, self._io.ImageReadMode.RGB, self._device)
+            planes = self._decode_jpeg(encoded, device=self._device)
         return download(planes.permute(1, 2, 0).contiguous())
 
     def _encode(self, rgb: Pixels) -> bytes:
         planes = upload(rgb, self._device).permute(2, 0, 1).contiguous()
         with self._fenced():
-            encoded = self._io.encode_jpeg(planes, JPEG_QUALITY)
+            encoded = self._encoder(planes).to_tensor(quality=JPEG_QUALITY)
         return download(encoded).tobytes()
 
     @contextmanager
     def _fenced(self) -> Iterator[None]:
-        """nvJPEG works on yet another stream, which torchvision does not always wait for."""
+        """nvJPEG works on a stream that need not be ours."""
         if self._stream:
             self._stream.synchronize()
         yield
@@ -84,7 +85,7 @@ class TorchvisionCodec(PlainCodec):
 def codec_for(device: torch.device) -> PlainCodec:
     if device.type == "cuda":
         try:
-            return TorchvisionCodec(device)
+            return GpuCodec(device)
         except Exception as error:  # One that was built for another torch fails in many ways.
-            logging.getLogger(__name__).info("JPEG stays on the CPU. torchvision: %s", error)
+            logging.getLogger(__name__).info("JPEG stays on the CPU. TorchCodec: %s", error)
     return PlainCodec()

@@ -23,6 +23,8 @@ STRETCH = 0.015  # How far the frame's shape may differ from the calibration's, 
 ANGLES = 4096  # In the table of a lens's distortion.
 # OpenCV's default of five rounds leaves a wide lens's corners several pixels out.
 CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
+# OpenCV 4, which goes with Humble's NumPy 1, takes that under another name.
+_undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,8 @@ class Lens:
         matrix, same = np.reshape(self.intrinsics, (3, 3)), np.eye(3)
         if not self.fisheye:
             points = np.ascontiguousarray(pixels[:, None], float)
-            flat = cv2.undistortPointsIter(
-                points, matrix, np.array(self.distortion), same, same, CONVERGED
+            flat = _undistort(
+                points, matrix, np.array(self.distortion), R=same, P=same, criteria=CONVERGED
             )
             return np.column_stack([flat[:, 0], np.ones(len(flat))])
         # OpenCV gives points on a plane before the lens, which no ray past 90 degrees meets.

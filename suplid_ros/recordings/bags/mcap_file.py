@@ -44,7 +44,7 @@ def messages(path: Path, topics: Collection[str], indexed: bool, since: int) -> 
         reader = (SeekingReader if indexed else NonSeekingReader)(file, validate_crcs=True)
         # Without an index, sorting by time would load the whole file.
         for schema, channel, message in reader.iter_messages(
-            topics or None, since or None, log_time_order=indexed
+            topics or None, starting_at=since or None, log_time_order=indexed
         ):
             topic = _topic(channel, schema)
             yield Message(topic, message.log_time, message.data, channel.message_encoding)

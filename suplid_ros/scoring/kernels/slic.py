@@ -47,7 +47,7 @@ def _assign(
     if LAST:
         tl.store(labels + at, own + (slot // 3 - 1) * columns + slot % 3 - 1, ok)
     else:
-        for j in tl.static_range(9):
+        for j in range(9):  # Unrolled, these 54 sums take Triton 3.9 some 15 s to build.
             mine = (slot == j).to(tl.float32)
             total = sums + (own * 9 + j) * 8
             tl.store(total, tl.sum(mine * c0, 1)[:, None], ok)
