@@ -24,7 +24,7 @@ setup(
             "py.typed",
             "models/bundled/*.md",
             "models/bundled/*/*",
-            "review/templates/*",
+            *(f"*/*.{kind}" for kind in ("html", "css", "js")),
         ]
     },
     data_files=[
@@ -42,7 +42,7 @@ setup(
     entry_points={
         "console_scripts": [
             "suplid = suplid_ros.cli.main:main",
-            "suplid_node = suplid_ros.ros.main:main",
+            "suplid_node = suplid_ros.ros.node.main:main",
         ]
     },
 )

@@ -30,12 +30,17 @@
     frozen_after: 1.0
     learn_body: true
     persistence: 1
+    road_users: true
+    memory: 60.0
+    odom_frame: odom
+    odom_topic: ""
     late_after: 0.2
     input_timeout: 2.0
     ground_frame: base_footprint
     camera_height: 0.0
     camera_pitch: 0.0
     camera_roll: 0.0
+    focal_length: 0.0
     rectified: false
     obstacle_height: 0.3
     max_range: 50.0

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 from suplid_ros.base.process import tune_process
@@ -60,6 +61,21 @@ def suplid(capsys, detector):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def tab():
+    """Of a real browser that can reach no host."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
+        page = driver.chromium.launch(executable_path=browser, args=offline).new_page()
+        errors = []
+        page.on("pageerror", errors.append)
+        yield page
+        assert not errors
 
 
 @pytest.fixture

@@ -153,6 +153,20 @@ def transform(parent, child, translation, quaternion=(0, 0, 0, 1), stamp=START, 
     return store.types["tf2_msgs/msg/TFMessage"]([link])
 
 
+def odometry(stamp, position, quaternion=(0, 0, 0, 1), child="base_footprint"):
+    def made(name, *fields):
+        return ROS2.types[f"geometry_msgs/msg/{name}"](*fields)
+
+    pose = made("Pose", made("Point", *position), made("Quaternion", *quaternion))
+    twist = made("Twist", *[made("Vector3", 0, 0, 0)] * 2)
+    return ROS2.types["nav_msgs/msg/Odometry"](
+        header(stamp, frame_id="odom"),
+        child,
+        made("PoseWithCovariance", pose, np.zeros(36)),
+        made("TwistWithCovariance", twist, np.zeros(36)),
+    )
+
+
 def drive_geometry(store=ROS2):
     """The built-in drive's camera_info and tf, recorded just after the first frame."""
     body = transform("base_footprint", "base_link", (0, 0, 0.5), store=store)
@@ -273,8 +287,8 @@ class GatedNetwork(TinyNetwork):
 
 def with_gated_overlays():
     """A network, for a node in which drawing waits at the gate."""
-    from suplid_ros.detection import result
+    from suplid_ros.monitor import observation
 
-    draw = result.draw_overlay
-    result.draw_overlay = lambda *parts: wait_at_the_gate() or draw(*parts)
+    draw = observation.draw_overlay
+    observation.draw_overlay = lambda *parts: wait_at_the_gate() or draw(*parts)
     return TinyNetwork()

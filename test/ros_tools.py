@@ -41,7 +41,7 @@ def node_process(namespace, *arguments, env=None, **parameters):
     return Process(
         sys.executable,
         "-m",
-        "suplid_ros.ros.main",
+        "suplid_ros.ros.node.main",
         "--ros-args",
         "-r",
         f"__ns:=/{namespace}",

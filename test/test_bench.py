@@ -23,6 +23,7 @@ def test_bench_times_every_stage_once_the_baselines_agree(suplid, tmp_path, weig
     assert status == 0, errors
     stages = json.loads(out)["sizes"]["161x91"]
     assert {"network", "scoring", "frame", "host_overlay_busy", "host_run_empty"} <= set(stages)
+    assert {"world_20_objects", "host_objects_busy"} <= set(stages)
     assert {"paper_scoring", "lid_topk", "stock_network"} <= set(stages)
     assert all(
         0 < stage["median_ms"] <= stage["p99_ms"] and stage["peak_mb"] > 0
@@ -37,6 +38,7 @@ def test_bench_times_the_real_node_and_leaves_faiss_alone_unless_it_times_it():
     done = subprocess.run(command, capture_output=True, text=True, timeout=500)
     stages = json.loads(done.stdout)["sizes"]["160x90"]
     assert stages["host_node_mask_busy"]["runs"] == stages["host_node_overlay_empty"]["runs"] == 3
+    assert stages["host_node_obstacles_busy"]["runs"] == 3
     assert not re.findall(r"\| +(faiss|transformers|matplotlib)$", done.stderr, re.MULTILINE)
 
 

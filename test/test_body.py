@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suplid_ros.base.stamps import SECOND
-from suplid_ros.regions.flagging import Layout
-from suplid_ros.stream.body import OwnBody
-from suplid_ros.stream.outline import CLIMB, _best_line
+from suplid_ros.camera.ego_mask import EgoMask
+from suplid_ros.camera.outline import CLIMB, _best_line
+from suplid_ros.regions.flagging import SceneMasks
 
 SIZE = 180, 320
 ROWS, COLUMNS = np.indices(SIZE)
@@ -36,18 +36,19 @@ def box(x, y, width, height):
 def show(body, steps, vehicles=NOTHING, suspect=NOTHING, mirror=NOTHING, passing=NOTHING):
     """Five frames a second. A step is how far the scene has slid by; the masks stay put."""
     for step in steps:
-        sketch = SCENERY[500:680, 3 * step : 3 * step + 320].copy()
-        sketch[mirror] = 0.15 * sketch[::-1][mirror]
-        sketch[vehicles | suspect] = 0.25 * PAINT[vehicles | suspect]
+        thumbnail = SCENERY[500:680, 3 * step : 3 * step + 320].copy()
+        thumbnail[mirror] = 0.15 * thumbnail[::-1][mirror]
+        thumbnail[vehicles | suspect] = 0.25 * PAINT[vehicles | suspect]
         body.time = getattr(body, "time", 0) + SECOND // 5
-        sketch[passing] = np.roll(PAINT, 4 * body.time * 5 // SECOND, 1)[passing]
+        thumbnail[passing] = np.roll(PAINT, 4 * body.time * 5 // SECOND, 1)[passing]
         movable = vehicles | mirror
-        body.add(sketch, Layout((ROWS > 90) & ~movable & ~suspect, movable, suspect), body.time)
+        free = (ROWS > 90) & ~movable & ~suspect
+        body.add(thumbnail, SceneMasks(free, movable, suspect, NOTHING), body.time)
     return NOTHING if body.mask is None else body.mask
 
 
 def learnt(steps=range(10), **scene):
-    return show(OwnBody(SIZE), steps, **scene)
+    return show(EgoMask(SIZE), steps, **scene)
 
 
 def with_margin(mask):
@@ -74,7 +75,7 @@ def test_nothing_is_learnt_in_a_minute_of_standing(train):
 
 
 def test_what_appears_at_a_stop_is_never_added():
-    body, obstacle = OwnBody(SIZE), box(150, 125, 20, 30)
+    body, obstacle = EgoMask(SIZE), box(150, 125, 20, 30)
     show(body, range(10), mirror=BONNET)
     assert is_just(show(body, [9] * 300, mirror=BONNET, suspect=obstacle), BONNET)
 
@@ -95,13 +96,13 @@ def test_a_barrier_alongside_and_a_thing_that_keeps_its_distance_are_not_masked(
 
 
 def test_what_drives_off_at_a_stop_is_unlearnt():
-    body, trailer = OwnBody(SIZE), box(130, 150, 60, 30)
+    body, trailer = EgoMask(SIZE), box(130, 150, 60, 30)
     assert show(body, range(10), suspect=trailer)[trailer].all()
     assert not show(body, [9] * 15).any()
 
 
 def test_a_model_that_wavers_at_a_stop_does_not_wear_the_body_away():
-    body = OwnBody(SIZE)
+    body = EgoMask(SIZE)
     show(body, range(10), mirror=BONNET)
     for _ in range(40):
         show(body, [9] * 2)

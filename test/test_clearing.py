@@ -4,17 +4,16 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suplid_ros import Detector
+from suplid_ros import Detector, Frame, Monitor
+from suplid_ros.geometry.clearing import clear_rays, clearing_problem, short_of
+from suplid_ros.geometry.lens import Calibration
+from suplid_ros.geometry.view import GroundView
 from suplid_ros.recordings import drive
 from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.clearing import clear_rays, clearing_problem
-from suplid_ros.stream.geometry import CameraGeometry, GroundView
-from suplid_ros.stream.lens import Calibration
-from suplid_ros.stream.monitor import Monitor
 
 from making import QUICK, START, camera_info, empty_road, horse, noisy, save
 
-GEOMETRY = CameraGeometry(Calibration.from_message(camera_info()))
+CALIBRATION = Calibration.from_message(camera_info())
 SIZE, FOCAL = (180, 320), drive.FOCAL_LENGTH * 320 / drive.WIDTH
 
 
@@ -23,7 +22,7 @@ def settings(**changes):
 
 
 def view(**changes):
-    return GroundView.of(GEOMETRY, (drive.HEIGHT, drive.WIDTH), settings(**changes))
+    return GroundView.of((drive.HEIGHT, drive.WIDTH), settings(**changes), CALIBRATION)
 
 
 def ranges(ends):
@@ -73,15 +72,33 @@ def test_ground_under_the_frame_is_never_cleared_and_the_user_is_told():
         assert "clear_from" in clearing_problem(near)
 
 
+@given(st.floats(10, 45), st.floats(0.1, 1.5), st.floats(-3, 3))
+def test_a_ray_stops_short_of_an_objects_nearest_likely_range(ahead, error, left):
+    ends, outline = 50 * np.exp(1j * np.linspace(-0.5, 0.5, 999)), ahead + 1j * (left + np.r_[0, 1])
+    shortened, across = short_of(ends, outline, error, 8), ahead * ends.imag / ends.real - left
+    np.testing.assert_allclose(np.angle(shortened), np.angle(ends), atol=1e-9)
+    meets, passes = abs(across - 0.5) < 0.6, abs(across - 0.5) > 0.8
+    np.testing.assert_allclose(abs(shortened[meets]), abs(outline).min() - error)
+    np.testing.assert_allclose(abs(shortened[passes]), 50)
+
+
+def test_no_ray_passes_through_an_object_that_may_be_at_clear_from():
+    ends = np.array([50, 50 + 20j])
+    assert short_of(ends, np.array([8.5 + 0j]), 1.0, 8).tolist() == [50 + 20j]
+    assert short_of(ends, np.array([3 + 0j]), 1.0, 8).tolist() == ends.tolist()
+
+
 def cleared(rgb, **flagging):
-    return Monitor(Detector(**QUICK, **flagging), settings()).update(rgb, START, GEOMETRY).clearing
+    """In the camera's optical frame."""
+    seen = Monitor(Detector(**QUICK, **flagging), settings()).update(Frame(rgb, START, CALIBRATION))
+    return seen.ground.to_optical(seen.clearing)
 
 
 def test_rays_end_at_the_horse_and_at_the_verge(detector):
     distance = drive.horse_range(29)
     at_horse = (drive.HORSE_LEFT + 0.5) / distance, (drive.HORSE_LEFT + 1.5) / distance
     ends = cleared(horse(29)[0])
-    assert distance - 1.5 < reach(ends, *at_horse)[0] <= reach(ends, *at_horse)[1] < distance + 0.5
+    assert distance - 3 < reach(ends, *at_horse)[0] <= reach(ends, *at_horse)[1] < distance
     assert reach(cleared(empty_road()), *at_horse)[0] > 20
     rightward = ends[ends[:, 0] > 0.1 * ends[:, 2]]
     assert 1.8 < np.median(rightward[:, 0]) < 2.4  # The verge is 2.2 m to the right.
@@ -97,5 +114,5 @@ def test_rays_end_at_a_blind_area_and_at_the_ignore_mask(detector, tmp_path):
 def test_a_repeated_frame_clears_nothing(detector):
     monitor, rgb = Monitor(Detector(**QUICK), settings()), empty_road()
     frames = enumerate([rgb, rgb, noisy(rgb, 0)])
-    counts = [len(monitor.update(rgb, START + n, GEOMETRY).clearing) for n, rgb in frames]
+    counts = [len(monitor.update(Frame(rgb, START + n, CALIBRATION)).clearing) for n, rgb in frames]
     assert [count > 0 for count in counts] == [True, False, True]

@@ -9,7 +9,7 @@ import yaml
 
 import suplid_ros
 from suplid_ros.cli.main import make_parser
-from suplid_ros.detection.topics import IMAGE_TOPICS
+from suplid_ros.outputs.table import OUTPUTS
 from suplid_ros.settings.node import PARAMETERS, Parameters
 
 from waiting import ROOT
@@ -35,6 +35,8 @@ def test_the_yaml_and_the_reference_list_every_setting():
     reference = (ROOT / "docs" / "node.md").read_text().splitlines()
     for row in PARAMETERS:
         assert reference_row(row) in reference
+    for name in OUTPUTS:
+        assert any(line.startswith("|") and f"`~/{name}`" in line for line in reference)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -66,7 +68,7 @@ def test_rviz_shows_topics_that_we_publish_with_their_qos():
         d["Topic"]["Value"].removeprefix("suplid/"): d["Class"].partition("/")[2] for d in displays
     }
     assert shown == {"overlay": "Image", "heatmap": "Image", "markers": "MarkerArray"}
-    assert {"overlay", "heatmap"} <= set(IMAGE_TOPICS)
+    assert all(OUTPUTS[name].type.endswith(f"/{kind}") for name, kind in shown.items())
     assert {
         (d["Topic"]["Reliability Policy"], d["Topic"]["Durability Policy"]) for d in displays
     } == {("Reliable", "Volatile")}

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
 from suplid_ros import SuplidError
+from suplid_ros.geometry.ground import Ground
+from suplid_ros.geometry.lens import Calibration, Lens
+from suplid_ros.geometry.transforms import Pose, TransformTree
+from suplid_ros.geometry.view import GroundView, quarter_turns
 from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.geometry import CameraGeometry, GroundView, quarter_turns
-from suplid_ros.stream.ground import Ground
-from suplid_ros.stream.lens import Calibration, Lens
-from suplid_ros.stream.transforms import Pose, TransformTree
 
 from making import OPTICAL, ROS2, SECOND, transform
 
@@ -58,15 +58,18 @@ def test_a_ground_point_lands_at_its_true_place(ahead, bearing, pitch, roll, mod
         "cam", "ground", 0
     )
     for ground in (Ground.from_angles(1.6, pitch, roll), Ground.from_pose(pose)):
-        found = ground.hits(lens.rays((pixel + 0.5) * scale - 0.5), 50)
-        np.testing.assert_allclose(found, [point], atol=0.002 * ahead)
-        assert ground.ranges(found)[0] == pytest.approx(ahead * np.hypot(1, bearing), rel=0.002)
+        (ray,) = lens.rays((pixel + 0.5) * scale - 0.5)
+        found = ray * -ground.height / (ray @ ground.up)
+        np.testing.assert_allclose(found, point, atol=0.002 * ahead)
+        assert ground.places(found) == pytest.approx(complex(ahead, bearing * ahead), rel=0.003)
+        np.testing.assert_allclose(ground.points(ground.places(point)), point, atol=1e-9)
 
 
-def test_rays_above_the_horizon_or_out_of_range_give_no_point():
-    ground = Ground.from_angles(1.5, 0, 0)
-    rays = np.array([[0, -0.1, 1], [0, 0, 1], [0, 0.01, 1], [0, 0.1, 1]])
-    np.testing.assert_allclose(ground.hits(rays, 50), [[0, 1.5, 15]])
+@given(st.floats(-20, 40), st.floats(-3, 3))
+def test_a_pitched_ground_is_that_of_a_camera_mounted_so(pitch, more):
+    pitched = Ground.from_angles(1.5, pitch, 0).pitched(np.radians(more))
+    np.testing.assert_allclose(pitched.up, Ground.from_angles(1.5, pitch + more, 0).up, atol=1e-9)
+    assert np.degrees(pitched.pitch) == pytest.approx(pitch + more, abs=1e-6)
 
 
 def test_rectified_images_are_not_undistorted_again():
@@ -123,9 +126,9 @@ def test_a_calibration_of_another_shape_is_refused_unless_binning_explains_it():
 )
 def test_frames_are_turned_upright_by_the_roll_or_by_tf(roll, turns):
     optical = Rotation.from_euler("xyz", [roll, 10, 0], degrees=True) * Rotation.from_quat(OPTICAL)
-    by_tf = CameraGeometry(pose=Pose(optical.as_matrix(), np.array([0, 0, 1.5])))
+    by_tf = Pose(optical.as_matrix(), np.array([0, 0, 1.5]))
     assert quarter_turns(by_tf, StreamSettings()) == turns
-    assert quarter_turns(CameraGeometry(), StreamSettings(camera_roll=roll)) == turns
+    assert quarter_turns(None, StreamSettings(camera_roll=roll)) == turns
     # So turned, a speck in the sky is in the middle of the frame's top.
     x, y, _ = np.round(optical.inv().apply([0, 0, 1])).astype(int)
     frame = np.zeros((3, 3))
@@ -134,10 +137,10 @@ def test_frames_are_turned_upright_by_the_roll_or_by_tf(roll, turns):
 
 
 def test_a_frame_that_is_not_an_optical_one_is_refused():
-    geometry = CameraGeometry(calibration(), Pose(np.eye(3), np.array([0, 0, 1.5])), "camera_link")
+    mount = Pose(np.eye(3), np.array([0, 0, 1.5]))
     with pytest.raises(SuplidError, match="'camera_link' points up"):
-        GroundView.of(geometry, (720, 1280), StreamSettings())
-    assert quarter_turns(geometry, StreamSettings()) == 0
+        GroundView.of((720, 1280), StreamSettings(), calibration(), mount, "camera_link")
+    assert quarter_turns(mount, StreamSettings()) == 0
 
 
 def tree_of(*messages, static=False):

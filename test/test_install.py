@@ -135,7 +135,7 @@ import importlib.util, sys
 sys.modules.update(dict.fromkeys({FURTHER_LIBRARIES}))
 from suplid_ros.cli.main import run
 if importlib.util.find_spec("rclpy"):
-    import suplid_ros.ros.node, suplid_ros.ros.replay
+    import suplid_ros.ros.node.lifecycle, suplid_ros.ros.replay.player
 print(run(["run", *sys.argv[1:]]), run(["scan", *sys.argv[1:]]))
 """
     done = python(script, photo.parent, "-o", tmp_path / "out", *QUICK_FLAGS)

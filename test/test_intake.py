@@ -7,15 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suplid_ros import BadFrame
+from suplid_ros import BadFrame, Frame
+from suplid_ros.camera.intake import Intake
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.images.depth import BitDepth
-from suplid_ros.images.sight import Sight
+from suplid_ros.images.quality import ImageQuality
+from suplid_ros.monitor.recorded import accepted_frames
 from suplid_ros.recordings.opening import open_recording
 from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.geometry import CameraGeometry
-from suplid_ros.stream.intake import Intake
-from suplid_ros.stream.recorded import upright_frames
 
 from making import SECOND, blind_frames, camera, horse, noisy, write_bag
 
@@ -25,7 +24,7 @@ def test_a_frame_that_shows_nothing_is_refused_with_its_cause(rgb, cause):
     for width in (448, 1792):
         frame = cv2.resize(rgb, (width, width * 9 // 16), interpolation=cv2.INTER_NEAREST)
         with pytest.raises(BadFrame, match=cause):
-            Intake().take(frame, 0, CameraGeometry(), StreamSettings())
+            Intake().accept(Frame(frame, 0), StreamSettings())
 
 
 def test_the_result_tells_api_users(detector):
@@ -37,17 +36,27 @@ def test_the_result_tells_api_users(detector):
 @given(st.floats(0.25, 1), st.floats(0, 1), st.integers(0, 4), st.sampled_from([64, 448, 896]))
 def test_dusk_and_haze_only_lower_the_contrast_and_are_scored(contrast, haze, sigma, width):
     rgb = horse(width=width)[0] * contrast + haze * 200 * (1 - contrast)
-    assert Sight(noisy(rgb, 0, sigma * contrast)).problem == ""
+    assert ImageQuality(noisy(rgb, 0, sigma * contrast)).problem == ""
 
 
 def test_glare_and_mud_are_blind_areas_of_a_frame_that_is_scored():
     rgb = horse(width=320)[0].copy()
     rgb[120:150, 20:50], rgb[100:170, 220:300] = 255, 70
-    sight = Sight(rgb)
-    assert sight.problem == ""
-    assert sight.blind[123:147, 23:47].all()
-    assert sight.blind[103:167, 223:297].all()
-    assert not sight.blind[95:, 60:210].any()
+    quality = ImageQuality(rgb)
+    assert quality.problem == ""
+    assert quality.blind[123:147, 23:47].all()
+    assert quality.blind[103:167, 223:297].all()
+    assert not quality.blind[95:, 60:210].any()
+
+
+def test_a_cut_is_not_lost_with_a_frame_that_is_refused():
+    intake, settings, rgb = Intake(), StreamSettings(frozen_after=0), horse()[0]
+    assert intake.accept(Frame(rgb, 0), settings).is_cut
+    assert not intake.accept(Frame(rgb, 1), settings).is_cut
+    with pytest.raises(BadFrame):
+        intake.accept(Frame(0 * rgb, 2, is_cut=True), settings)
+    after = intake.accept(Frame(rgb, 3), settings)
+    assert (after.is_cut, after.time) == (True, 3)
 
 
 def refusals(frames, **settings):
@@ -55,7 +64,7 @@ def refusals(frames, **settings):
     intake, refused = Intake(), []
     for index, rgb in enumerate(frames):
         try:
-            intake.take(rgb, index * SECOND // 4, CameraGeometry(), StreamSettings(**settings))
+            intake.accept(Frame(rgb, index * SECOND // 4), StreamSettings(**settings))
         except BadFrame as error:
             refused += [index] * ("frozen" in str(error))
     return refused
@@ -116,13 +125,13 @@ def test_a_video_of_twelve_bits_in_sixteen(tmp_path):
         codec.height, codec.width, codec.pix_fmt = *grey.shape, "gray16le"
         frame = av.VideoFrame.from_ndarray(grey.astype(np.uint16) << 4, format="gray16le")
         container.mux([*stream.encode(frame), *stream.encode()])
-    (read,) = upright_frames(open_recording(tmp_path / "a.mkv"), StreamSettings())
-    np.testing.assert_allclose(read.rgb[..., 1], grey, atol=1)
+    (read,) = accepted_frames(open_recording(tmp_path / "a.mkv"), StreamSettings())
+    np.testing.assert_allclose(read.picture.rgb[..., 1], grey, atol=1)
 
 
-def test_teaching_and_evaluation_get_upright_frames_and_no_blind_ones(tmp_path, caplog):
+def test_teaching_and_evaluation_get_accepted_frames_and_no_blind_ones(tmp_path, caplog):
     rgb = horse()[0]
     bag = write_bag(tmp_path / "bag", camera([0 * rgb, np.rot90(rgb, 2)]))
-    (read,) = upright_frames(open_recording(bag), StreamSettings(camera_roll=180))
-    assert (read.rgb == rgb).all()
+    (read,) = accepted_frames(open_recording(bag), StreamSettings(camera_roll=180))
+    assert (np.rot90(read.picture.rgb, read.picture.turns) == rgb).all()
     assert "Left out frame 000000" in caplog.text

@@ -8,9 +8,9 @@ from sklearn import metrics
 from suplid_ros import Detector
 from suplid_ros.base.progress import silent
 from suplid_ros.images.codecs import read_photo
-from suplid_ros.learning.keyframes import key_frames
 from suplid_ros.models.dinov2 import Dinov2
 from suplid_ros.models.head import load_head
+from suplid_ros.monitor.keyframes import key_frames
 from suplid_ros.recordings.opening import open_recording
 
 from making import cutout, empty_road, horse, labelled_set, road_labels, save, write_video

@@ -1,115 +1,144 @@
-"""One camera over time: ids, persistence and ranges."""
+"""One camera over time, with the real model: from frames to objects in metres."""
+
+import dataclasses
 
 import numpy as np
 import pytest
 import torch
 
-from suplid_ros import BadFrame, Detector, SuplidError
+from suplid_ros import BadFrame, Calibration, Detector, Frame, Monitor, Pose, SuplidError
+from suplid_ros.monitor.recorded import observe
 from suplid_ros.recordings import drive
 from suplid_ros.recordings.opening import open_recording
-from suplid_ros.regions.components import Box, Region
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.geometry import CameraGeometry
-from suplid_ros.stream.lens import Calibration
-from suplid_ros.stream.monitor import Monitor
-from suplid_ros.stream.recorded import observe
-from suplid_ros.stream.tracking import Tracker
 
-from making import QUICK, SECOND, START, camera, camera_info, horse, range_of, write_bag
+from making import (
+    QUICK,
+    SECOND,
+    START,
+    camera,
+    camera_info,
+    empty_road,
+    horse,
+    range_of,
+    write_bag,
+)
 
-
-def region(x, y=10, side=20):
-    return Region(Box(x, y, side, side), side * side, 2.0, True, np.ones((side, side), bool))
-
-
-def ids(frames, period, persistence=1):
-    """`frames` lists where each one's regions are, and `period` is in seconds."""
-    tracker = Tracker()
-    return [
-        list(tracker.update([region(x) for x in xs], round(index * period * SECOND), persistence))
-        for index, xs in enumerate(frames)
-    ]
+CALIBRATION = Calibration.from_message(camera_info())
 
 
-def test_ids_last_through_motion_and_a_short_gap():
-    frames = [[0, 100], [105, 8], [], [110], [], [], [], [110]]
-    assert ids(frames, 0.1) == [[1, 2], [2, 1], [], [2], [], [], [], [3]]
+@pytest.fixture(scope="module")
+def quick(detector):
+    return Detector(**QUICK)
 
 
-@pytest.mark.parametrize("rate", [10, 30, 120])
-def test_an_absence_is_measured_in_time_and_not_in_frames(rate):
-    for seconds, id in ((0.1, 1), (0.4, 2)):
-        assert ids([[0], *[[]] * round(seconds * rate), [0]], 1 / rate)[-1] == [id]
+def driven(index, rgb=None):
+    """A frame of the built-in drive, with its calibration and its odometry."""
+    odometry = Pose.planar(drive.HORSE_START - drive.horse_range(index), 0)
+    rgb = horse(index)[0] if rgb is None else rgb
+    return Frame(rgb, START + index * SECOND // 10, CALIBRATION, odometry=odometry)
 
 
-def test_one_missed_frame_is_forgiven_on_a_slow_machine_but_a_long_gap_is_not():
-    assert ids([[0], [], [0]], 1.0)[-1] == [1]
-    assert ids([[0], [0]], 9.0) == [[1], [2]]
+@pytest.mark.parametrize("stride", [2, 5])
+def test_the_horse_is_one_object_of_its_true_place_and_size(quick, stride):
+    monitor = Monitor(quick, camera_height=drive.CAMERA_HEIGHT)
+    kept = [(index, monitor.update(driven(index))) for index in range(19, 30, stride)]
+    for index, observation in kept:  # Each is read only now, after all the later frames.
+        (found,) = observation.objects
+        assert (found.id, found.class_name, found.seen) == (1, "unknown", True)
+        assert found.box == observation.result.regions[0].box
+        assert abs(found.x - drive.horse_range(index)) < found.range_error < 3
+        assert found.y == pytest.approx(-drive.HORSE_LEFT - found.width / 2, abs=0.4)
+        assert (found.vx, found.vy) == (0, 0)
+    assert drive.HORSE_TALL < found.height < drive.HORSE_TALL + 0.6  # A mask is a little fat.
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        observation.objects = ()
 
 
-def test_persistence_holds_a_region_back():
-    assert ids([[0], [5], [10], [15], [500]], 0.1, persistence=3) == [[], [], [1], [1], []]
+def test_it_is_remembered_under_the_pictures_edge_but_not_where_the_road_is_seen_free(quick):
+    def last_objects(indices):
+        monitor = Monitor(quick, camera_height=drive.CAMERA_HEIGHT, frozen_after=0)
+        monitor.update(driven(29))
+        return [monitor.update(driven(index, empty_road())) for index in indices][-1].objects
+
+    (kept,) = last_objects([40, 45, 50])  # The frame's bottom is at 6.9 m.
+    assert (kept.id, kept.seen, kept.box) == (1, False, None)
+    assert kept.x == pytest.approx(drive.horse_range(50), abs=0.7)
+    assert last_objects([31, 33]) == ()
 
 
-def test_frames_too_far_apart_to_confirm_each_other_do_not_hide_everything():
-    assert ids([[0], [0], [0]], 9.0, persistence=3) == [[], [2], [3]]
+def test_with_no_geometry_it_is_followed_in_the_picture(quick):
+    monitor = Monitor(quick)
+    for index in (19, 24, 29):
+        (found,) = monitor.update(Frame(horse(index)[0], index * SECOND // 10)).objects
+        assert (found.id, found.range, found.x, found.width) == (1, None, None, None)
+
+
+def test_people_and_vehicles_are_objects_but_never_in_the_mask(detector, samples):
+    rgb = list(open_recording(samples / "drive"))[210].decode()
+    geometry = {"camera_height": 1.23, "camera_pitch": -2.54, "focal_length": 800.0}
+    observation = Monitor(detector, **geometry).update(Frame(rgb, 0))
+    nearest = observation.objects[0]
+    assert (nearest.class_name, observation.result.is_empty) == ("car", True)
+    assert 1.1 < nearest.height < 2.2
+    assert nearest.y > 3
+    assert Monitor(detector, road_users=False, **geometry).update(Frame(rgb, 0)).objects == ()
 
 
 @pytest.fixture
-def seen(detector):
+def seen(quick):
     """Shows the horse to one Monitor, and gives the ids that it reports."""
-    monitor = Monitor(Detector(**QUICK), StreamSettings(frozen_after=0))
+    monitor = Monitor(quick, frozen_after=0)
 
-    def show(stamp, received=None):
-        observation = monitor.update(horse()[0], round(stamp * SECOND), CameraGeometry(), received)
-        return [sighting.id for sighting in observation.sightings]
+    def show(stamp, **more):
+        observation = monitor.update(Frame(horse()[0], round(stamp * SECOND), **more))
+        return [each.id for each in observation.objects]
 
     return show
 
 
-def test_a_looping_bag_starts_afresh_and_never_reuses_an_id(seen):
+def test_a_looping_bag_or_a_cut_starts_afresh_and_never_reuses_an_id(seen):
     assert [seen(stamp) for stamp in (10, 10.1, 0, 0.1)] == [[1], [1], [2], [2]]
+    assert seen(0.2, is_cut=True) == [3]
 
 
 def test_arrival_measures_time_where_the_stamp_stands_still(seen):
-    assert [seen(0, received * SECOND) for received in (50, 51, 60)] == [[1], [1], [2]]
+    assert [seen(0, received=at * SECOND) for at in (50, 51, 60)] == [[1], [1], [2]]
 
 
-def test_only_what_is_on_the_road_is_placed_and_settings_change_between_frames(detector):
-    detector = Detector(**QUICK)
-    monitor = Monitor(detector, StreamSettings())
-    rgb, geometry = horse()[0], CameraGeometry(Calibration.from_message(camera_info()))
-    blind = monitor.update(rgb, START, geometry)
-    assert (blind.view, blind.sightings[0].range) == (None, None)
-    assert "camera_height" in blind.ground_problem
+def test_only_what_is_on_the_road_is_placed_and_settings_change_between_frames(quick):
+    monitor, rgb = Monitor(quick), horse()[0]
+    unplaced = monitor.update(Frame(rgb, START, CALIBRATION))
+    assert unplaced.sightings[0].range is None
+    assert "camera_height" in unplaced.ground.problem
 
     monitor.settings = StreamSettings(camera_height=drive.CAMERA_HEIGHT)
-    (placed,) = monitor.update(rgb, START + 1, geometry).sightings
+    observation = monitor.update(Frame(rgb, START + 1, CALIBRATION))
+    (placed,), (found,) = observation.sightings, observation.objects
     assert placed.range == pytest.approx(range_of(placed.region.box), rel=0.02)
+    assert found.range == pytest.approx(placed.range, rel=0.02)  # The guess has left no trace.
 
     with pytest.raises(BadFrame):
-        monitor.update(rgb[..., 0], START + 2, geometry)
-    monitor.detector = detector.with_flagging(Settings(road_polygon="0.8,0.5 1,0.5 1,1 0.8,1"))
-    (beside,) = monitor.update(rgb, START + 3, geometry).sightings
-    assert (beside.id, beside.region.on_road, beside.place) == (placed.id, False, None)
+        monitor.update(Frame(rgb[..., 0], START + 2, CALIBRATION))
+    monitor.detector = quick.with_flagging(Settings(road_polygon="0.8,0.5 1,0.5 1,1 0.8,1"))
+    (beside,) = monitor.update(Frame(rgb, START + 3, CALIBRATION)).sightings
+    assert (beside.id, beside.region.on_road, beside.range) == (placed.id, False, None)
 
 
 @pytest.mark.parametrize(("roll", "turns"), [(180, 2), (90, 3), (-90, 1)])
-def test_a_turned_camera_finds_the_same_and_gets_it_back_its_own_way_up(roll, turns):
+def test_a_turned_camera_finds_the_same_and_gets_it_back_its_own_way_up(quick, roll, turns):
     def seen(turns, roll):
         rgb = np.ascontiguousarray(np.rot90(horse()[0], -turns))
-        geometry = CameraGeometry(Calibration.from_message(camera_info(turns=turns)))
-        settings = StreamSettings(camera_height=drive.CAMERA_HEIGHT, camera_roll=roll)
-        return Monitor(Detector(**QUICK), settings).update(rgb, START, geometry)
+        frame = Frame(rgb, START, Calibration.from_message(camera_info(turns=turns)))
+        return Monitor(quick, camera_height=drive.CAMERA_HEIGHT, camera_roll=roll).update(frame)
 
     upright, turned = seen(0, 0), seen(turns, roll)
     for name in ("score", "mask", "classes"):
         expected = getattr(upright.result, name)
         assert (np.rot90(getattr(turned.result, name), turns) == expected).mean() > 0.999
-    (sighting,) = turned.sightings
-    assert sighting.region.on_road
-    assert sighting.range == pytest.approx(upright.sightings[0].range)
+    (found,) = turned.objects
+    assert found[6:14] == pytest.approx(upright.objects[0][6:14])
     assert len(turned.clearing) == pytest.approx(len(upright.clearing), abs=3)
     assert len(turned.clearing) > 300
 
@@ -137,5 +166,6 @@ def test_a_recording_gives_the_same_in_batches_even_if_they_do_not_fit(tmp_path,
 
     singly = seen(1)
     monkeypatch.setattr(detector, "compute_all", limited)
-    assert seen(3) == singly == [(n, "blind" if n == 4 else 1) for n in range(8)]
-    assert sizes == [3] + [1] * (4 if fits == 3 else 7)
+    # A frame of another size may be another camera's.
+    assert seen(3) == singly == list(enumerate([1, 1, 1, 1, "blind", 1, 2, 3]))
+    assert sizes == ([3, 3, 1, 1] if fits == 3 else [3, 1, 1, 1, 3, 1, 1, 1, 1])

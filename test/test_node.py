@@ -22,7 +22,7 @@ from suplid_ros.images.codecs import encode_png
 from suplid_ros.images.messages import decode_message
 from suplid_ros.models.catalogue import BUNDLED
 from suplid_ros.recordings import drive
-from suplid_ros.ros.watch import LOG_PERIOD
+from suplid_ros.ros.node.pipeline import LOG_PERIOD
 from suplid_ros.settings.node import PARAMETERS
 
 from making import covers, empty_road, horse, iou, save
@@ -242,7 +242,7 @@ def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):
         probe.listen(topic, kind)
     rgb = horse(20, 896)[0]
     probe.until_status(
-        WARN, "No markers or obstacles", lambda: camera.publish(image_message(horse(width=64)[0]))
+        WARN, "No objects in metres", lambda: camera.publish(image_message(empty_road(64)))
     )
     assert not probe.heard["obstacles"]  # With no geometry, an empty cloud would mean a clear road.
 
@@ -255,7 +255,7 @@ def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):
     info.publish(drive_info())
     probe.until(
         lambda: probe.heard["obstacles"],
-        lambda: camera.publish(image_message(horse(width=64)[0])),
+        lambda: camera.publish(image_message(empty_road(64))),
         0.3,
     )
     obstacles, clearing, markers = probe.ask(camera, image_message(rgb), *topics)
@@ -273,13 +273,11 @@ def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):
     bearings, ends = points[:, 0] / points[:, 2], points_of(clearing)
     towards = abs(ends[:, 0] / ends[:, 2] - bearings.mean()) < 0.4 * np.ptp(bearings)
     assert ends[towards, 2].max() < points[:, 2].max() + 2 < 25 < ends[:, 2].max()
-    assert [marker.action for marker in markers.markers] == [
-        Marker.DELETEALL,
-        Marker.ADD,
-        Marker.ADD,
-    ]
+    assert [marker.action for marker in markers.markers] == [Marker.DELETEALL, *[Marker.ADD] * 3]
+    assert [marker.ns for marker in markers.markers[1:]] == ["edge", "box", "range"]
 
-    obstacles, _, markers = probe.ask(camera, image_message(empty_road(896)), *topics)
+    for _ in range(12):  # One frame with no horse is no proof, but a second of them is.
+        obstacles, _, markers = probe.ask(camera, image_message(empty_road(64)), *topics)
     assert (obstacles.width, len(markers.markers)) == (0, 1)
 
 
@@ -297,7 +295,9 @@ def test_vision_msgs_outputs(probe, camera):
     }
     assert (names[0], names[19]) == ("road", "anomaly")
     first, second = (
-        probe.ask(camera, image_message(horse(i, 896)[0]), "detections")[0].detections[0]
+        probe.ask(camera, image_message(horse(i, 896)[0]), "detections", resend=False)[
+            0
+        ].detections[0]
         for i in (19, 20)
     )
     x, y, width, height = cv2.boundingRect(np.uint8(horse(20, 896)[1]))
@@ -343,7 +343,7 @@ def test_video_starts_at_a_key_frame_and_skipping_frames_spoils_none(probe, suff
     frames = rolling(24, 256)
     headers = [fresh_header() for _ in frames]
     messages = list(map(partial(packet, suffix[1:]), encoded(frames), headers))
-    assert probe.set(preset="fastest", threshold=99).successful
+    assert probe.set(preset="fastest", threshold=99, road_users=False).successful
     probe.listen("overlay")
     camera = probe.create_publisher(type(messages[0]), TOPIC + suffix, 100)
     probe.until_matched(camera, "mask", "overlay")

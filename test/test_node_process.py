@@ -167,7 +167,7 @@ def test_a_bad_start_gives_one_clear_message(tmp_path, yaml, complaint):
 
 
 def test_two_cameras_share_one_model():
-    command = sys.executable, "-m", "suplid_ros.ros.main", "--cameras", "left", "right"
+    command = sys.executable, "-m", "suplid_ros.ros.node.main", "--cameras", "left", "right"
     command += "--ros-args", "-p", "frozen_after:=0"
     with Process(*command) as node:
         for name, width in (("left", 64), ("right", 96)):

@@ -8,10 +8,10 @@ import yaml
 
 from suplid_ros import Detector
 from suplid_ros.images.codecs import read_photo
+from suplid_ros.monitor.recorded import accepted_frames
 from suplid_ros.recordings.opening import open_recording
 from suplid_ros.settings.commands import FrameRange
 from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.recorded import upright_frames
 
 from making import CUP, QUICK, QUICK_FLAGS, save, with_a_cup, write_video
 
@@ -62,15 +62,15 @@ def test_teaching_quietens_a_fixed_object_but_not_the_animals(detector, samples,
 def test_no_real_frame_is_refused(samples):
     for folder in ("drive", "photos"):
         recording = open_recording(samples / folder)
-        assert sum(1 for _ in upright_frames(recording, StreamSettings())) == recording.length
+        assert sum(1 for _ in accepted_frames(recording, StreamSettings())) == recording.length
 
 
 def test_twelve_bits_in_sixteen_give_the_same_frame(samples):
     (twelve, *_), (sixteen, *_) = (
-        upright_frames(open_recording(samples / "awkward" / f"{name}.mcap"), StreamSettings())
+        accepted_frames(open_recording(samples / "awkward" / f"{name}.mcap"), StreamSettings())
         for name in ("bayer12", "bayer16_control")
     )
-    np.testing.assert_allclose(twelve.rgb, sixteen.rgb, atol=1)
+    np.testing.assert_allclose(twelve.picture.rgb, sixteen.picture.rgb, atol=1)
 
 
 def test_a_thing_on_the_dashboard_is_learnt_shown_and_saved(detector, samples, suplid, tmp_path):

@@ -17,7 +17,7 @@ from suplid_ros import BadFrame, SuplidError
 from suplid_ros.base.threads import STOPPING, ahead
 from suplid_ros.images.depth import BitDepth
 from suplid_ros.recordings.bags import unpacking
-from suplid_ros.recordings.frames import Frame
+from suplid_ros.recordings.frames import RecordedFrame
 from suplid_ros.recordings.opening import find_recordings, open_recording
 from suplid_ros.settings.commands import FrameRange
 
@@ -233,7 +233,9 @@ def test_a_compressed_part_is_unpacked_once_and_its_copy_removed(tmp_path, monke
     monkeypatch.setattr(unpacking, "Unpacked", lambda part: unpacked.append(part) or unpack(part))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     recording = open_recording(bag if given == "folder" else first)
-    frames = [item for item in recording.read(recording.companions) if isinstance(item, Frame)]
+    frames = [
+        item for item in recording.read(recording.companions) if isinstance(item, RecordedFrame)
+    ]
     assert len(frames) == 30 * len(parts)
     assert unpacked == parts
     assert list(tmp_path.iterdir()) == [bag]
@@ -272,9 +274,9 @@ def test_a_late_start_passes_over_the_rest_and_gives_the_same_frames(tmp_path, k
     ]
     assert late.damage is None
     touched = list(late.contents(late.companions))
-    assert sum(isinstance(item, Frame) for item in touched) <= max(60 - 10 * start + 21, 12)
+    assert sum(isinstance(item, RecordedFrame) for item in touched) <= max(60 - 10 * start + 21, 12)
     fixed = {topic for topic in late.companions if topic.name != "/tf"}
-    assert fixed <= {item.topic for item in touched if not isinstance(item, Frame)}
+    assert fixed <= {item.topic for item in touched if not isinstance(item, RecordedFrame)}
 
 
 def test_reading_on_another_thread_stops_for_ctrl_c(tmp_path):

@@ -20,14 +20,15 @@ from suplid_ros.base.stamps import nanoseconds
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.recordings import drive
 from suplid_ros.recordings.opening import open_recording
-from suplid_ros.ros.replay import Player
-from suplid_ros.ros.timeline import timeline
+from suplid_ros.ros.replay.player import Player
+from suplid_ros.ros.replay.timeline import timeline
 from suplid_ros.ros.transport import NEW_PROFILE, OLD_PROFILE, large_frame_environment
 
 from making import (
     QUICK,
     ROS1,
     ROS2,
+    SECOND,
     START,
     camera,
     camera_info,
@@ -36,6 +37,7 @@ from making import (
     drive_geometry,
     empty_road,
     horse,
+    odometry,
     transform,
     write_bag,
     write_video,
@@ -104,29 +106,18 @@ def test_the_node_and_run_see_the_same_in_one_bag(suplid, tmp_path, pose):
         pytest.importorskip("tf2_msgs")
     else:
         settings["camera_height"] = drive.CAMERA_HEIGHT
-    # The horse is lost for half a second, and so comes back as something new.
-    pictures = [
-        horse(24)[0],
-        horse(25)[0],
-        horse(26)[0],
-        empty_road(),
-        empty_road(),
-        horse(28)[0],
-        horse(29)[0],
-    ]
-    bag = write_bag(tmp_path / "bag", camera(pictures, rate=4) + drive_geometry())
+    # The horse is found, and then passes under the picture's edge as the odometry goes on.
+    pictures = [horse(27)[0], horse(28)[0], horse(29)[0], empty_road(), empty_road()]
+    stamps = [START + index * SECOND // 4 for index in range(-1, len(pictures))]
+    ways = zip(stamps, (-0.4, 0, 0.4, 0.8, 5.5, 6), strict=True)
+    driven = [("/odom", stamp - 1, odometry(stamp, (x, 0, 0))) for stamp, x in ways]
+    bag = write_bag(tmp_path / "bag", camera(pictures, rate=4) + drive_geometry() + driven)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     assert suplid("run", bag, "-o", tmp_path / "out", *flags)[0] == 0
     lines = [json.loads(line) for line in (tmp_path / "out/frames.jsonl").read_text().splitlines()]
-    assert [[region["id"] for region in line["regions"]] for line in lines] == [
-        [],
-        [1],
-        [1],
-        [],
-        [],
-        [],
-        [2],
-    ]
+    assert [len(line["regions"]) for line in lines] == [0, 1, 1, 0, 0]
+    seen = [[(each["id"], each["seen"]) for each in line["objects"]] for line in lines]
+    assert seen == [[], [(1, True)], [(1, True)], [(1, False)], [(1, False)]]
 
     with node_process("p", reliability="reliable", **settings), probing("p") as probe:
         outputs = {"mask": Image, "obstacles": PointCloud2, "markers": MarkerArray}
@@ -146,17 +137,19 @@ def test_the_node_and_run_see_the_same_in_one_bag(suplid, tmp_path, pose):
             player.publish(blank)
 
         probe.until_matched(player, *outputs)
-        probe.until(lambda: probe.heard["markers"], send_geometry, 0.5)
+        probe.until(
+            lambda: probe.heard["markers"] and probe.value("odometry") == "in use",
+            send_geometry,
+            0.5,
+        )
         frames = [deserialize_message(cue.message, Image) for cue in cues if not cue.topic]
         for frame, line in zip(frames, lines, strict=True):
             mask, cloud, markers = probe.ask(player, frame, *outputs, resend=False)
             assert (pixels_of(mask) == read_photo(tmp_path / "out" / line["mask"])[..., 0]).all()
             ids = [marker.id for marker in markers.markers if marker.ns == "range"]
-            assert ids == [region["id"] for region in line["regions"]]
+            assert ids == [each["id"] for each in line["objects"]]
             ranges = [np.hypot(*points_of(cloud)[:, ::2].T).min()] if ids else []
-            assert ranges == pytest.approx(
-                [region["range"] for region in line["regions"]], abs=0.006
-            )
+            assert ranges == pytest.approx([each["range"] for each in line["objects"]], abs=0.2)
 
 
 def test_the_built_in_drive_brings_the_geometry_that_markers_need(suplid, tmp_path):

@@ -20,7 +20,7 @@ from suplid_ros import Detector
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.recordings import drive
 from suplid_ros.recordings.opening import open_recording
-from suplid_ros.review.summary import MOMENTS, Finding, Moment, _worth_keeping
+from suplid_ros.run.summary import MOMENTS, Finding, Moment, _worth_keeping
 
 from making import (
     QUICK,

@@ -14,18 +14,19 @@ import cv2
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from safetensors.numpy import load_file
 
 from suplid_ros.cli.main import run
-from suplid_ros.recordings.frames import Frame
+from suplid_ros.monitor.observation import Sighting
+from suplid_ros.recordings.frames import RecordedFrame
 from suplid_ros.recordings.videos import Video
 from suplid_ros.regions.components import Box, Region
-from suplid_ros.review import scan
-from suplid_ros.review.events import Event
-from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.observation import Sighting
+from suplid_ros.scan import scanning
+from suplid_ros.scan.events import Event
 
 from making import (
     QUICK_FLAGS,
+    START,
     camera,
     drive_geometry,
     empty_road,
@@ -89,9 +90,9 @@ def test_a_killed_scan_resumes_without_redoing_or_losing(suplid, fleet, tmp_path
         process.until(lambda: len(list(output.glob("*/*/outcome.json"))) == 3)
         process.finish(signal.SIGKILL)
     write_video(last, [empty_road()])
-    scanned, find_events = [], scan.find_events
+    scanned, find_events = [], scanning.find_events
     monkeypatch.setattr(
-        scan, "find_events", lambda *args: scanned.append(args[1]) or find_events(*args)
+        scanning, "find_events", lambda *args: scanned.append(args[1]) or find_events(*args)
     )
     assert suplid("scan", folder, "-o", output)[0] == 0
     assert scanned == ["z/last.mp4"]
@@ -163,7 +164,7 @@ def test_an_events_picture_is_from_a_frame_in_which_it_was_on_the_road():
     event = Event(1, 0.0, [0.0] * 3)
     for index, (score, on_road) in enumerate([(3.0, False), (2.0, True), (4.0, False)]):
         region = Region(Box(0, 0, 1, 1), 1, score, on_road, np.ones((1, 1), bool))
-        event.extend(Frame(index, index, index, None), Sighting(1, region, None))
+        event.extend(RecordedFrame(index, index, index, None), Sighting(1, region, None, True))
     assert (event.on_road, event.index, event.strength) == (True, 1, 3.0)
 
 
@@ -187,16 +188,19 @@ def test_whatever_one_recording_does_the_rest_go_on(suplid, tmp_path, monkeypatc
     assert suplid("scan", tmp_path / "in", "-o", tmp_path / "out")[0] == 0  # It is tried again.
 
 
-def test_a_scan_from_before_the_stream_settings_is_taken_up(suplid, tmp_path):
-    save(tmp_path / "in" / "a.png", horse()[0])
-    assert suplid("scan", tmp_path / "in", "-o", tmp_path / "out")[0] == 0
-    manifest = tmp_path / "out" / "scan.json"
-    values = json.loads(manifest.read_text())
-    manifest.write_text(
-        json.dumps({k: v for k, v in values.items() if k not in StreamSettings().values()})
-    )
-    assert suplid("scan", tmp_path / "in", "-o", tmp_path / "out")[0] == 0
-    assert len(events_of(tmp_path / "out")) == 1
+def test_a_scan_and_its_marks_from_release_0_2_are_taken_up_whole(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parent / "fixtures/format_2/mining", tmp_path / "old")
+    monkeypatch.chdir(tmp_path / "old")
+    os.utime("fleet/a.jpg", ns=(START, START))
+    assert run(["coreset", "scan/marks.json", "-o", "before"]) == 0
+    monkeypatch.delattr(scanning, "find_events")  # Nothing is scanned again.
+    assert run(["scan", "fleet", "-o", "scan", *QUICK_FLAGS]) == 0
+    (event,) = events_of(Path("scan"))
+    assert (event["box"], round(event["score"], 3)) == ([288, 193, 50, 44], 2.65)
+    assert run(["coreset", "scan/marks.json", "-o", "after"]) == 0
+    before, after = (load_file(name)["examples"] for name in ("before", "after"))
+    assert len(before)
+    assert (before == after).all()
 
 
 @pytest.fixture

@@ -18,8 +18,8 @@ from suplid_ros.datasets.synthesis.composing import Outliers
 from suplid_ros.datasets.synthesis.cutouts import find_cutouts
 from suplid_ros.datasets.synthesis.pasting import Spot, paste
 from suplid_ros.datasets.synthesis.view import OUTLIER, ROADWORKS, View
-from suplid_ros.learning.targets import outlier_targets, sample_patches
-from suplid_ros.learning.views import ViewPlan
+from suplid_ros.fit.targets import outlier_targets, sample_patches
+from suplid_ros.fit.views import ViewPlan
 from suplid_ros.models.head import CELLS
 from suplid_ros.settings.commands import BuildSettings
 

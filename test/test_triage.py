@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import numpy as np
@@ -18,8 +17,8 @@ from suplid_ros.base.text import shell_word
 from suplid_ros.cli.main import run
 from suplid_ros.images.codecs import read_photo
 from suplid_ros.regions.runs import mask_of, runs_of
-from suplid_ros.review.grouping import _leaders, group
-from suplid_ros.review.looks import LOOKS, Look, packed, read_examples, unit
+from suplid_ros.scan.embeddings import EMBEDDINGS, Embeddings, packed, read_examples, unit
+from suplid_ros.scan.grouping import _leaders, group
 
 from making import QUICK, QUICK_FLAGS, camera, horse, with_a_crate, write_bag
 
@@ -122,18 +121,9 @@ def test_bad_marks_name_their_cause(suplid, scanned, tmp_path, changes, complain
 
 
 @pytest.fixture
-def page(scanned):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
-        page = driver.chromium.launch(executable_path=browser, args=offline).new_page()
-        errors = []
-        page.on("pageerror", errors.append)
-        page.goto((scanned / "scan/index.html").as_uri())
-        yield page
-        assert not errors
+def page(tab, scanned):
+    tab.goto((scanned / "scan/index.html").as_uri())
+    return tab
 
 
 def test_the_page_filters_marks_remembers_and_saves(page, scanned, tmp_path):
@@ -176,11 +166,11 @@ def test_the_page_filters_marks_remembers_and_saves(page, scanned, tmp_path):
 def test_part_of_a_neighbour_that_shared_a_region_is_not_learnt(tmp_path):
     cone, bin = np.eye(2, dtype=np.float32)
     looks = {
-        1: Look(cone, np.array([cone, bin])),
-        2: Look(bin, bin[None]),
-        3: Look(cone, cone[None]),
+        1: Embeddings(cone, np.array([cone, bin])),
+        2: Embeddings(bin, bin[None]),
+        3: Embeddings(cone, cone[None]),
     }
-    (tmp_path / LOOKS).write_bytes(packed(looks))
+    (tmp_path / EMBEDDINGS).write_bytes(packed(looks))
     assert read_examples(tmp_path, [1], spacing=0.16).tolist() == [[1, 0]]
     assert len(read_examples(tmp_path, [1, 2], spacing=0.16)) == 3
 

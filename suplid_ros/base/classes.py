@@ -10,7 +10,8 @@ CLASS_NAMES = (
 ROAD_NAMES = ("road", "road, route")  # Cityscapes' and ADE20K's.
 # Flat ground, which is free to drive on where the user's road_polygon says so.
 GROUND_NAMES = (*ROAD_NAMES, "sidewalk", "terrain")
-MOVABLE = {"person", "rider", "car", "truck", "bus", "train", "motorcycle", "bicycle", "movable"}
+PEOPLE = {"person", "rider", "motorcycle", "bicycle"}  # With what they ride on.
+MOVABLE = {*PEOPLE, "car", "truck", "bus", "train", "movable"}
 
 
 def class_ids(class_names: Sequence[str], wanted: Collection[str]) -> list[int]:

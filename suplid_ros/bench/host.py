@@ -10,13 +10,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from suplid_ros.bench.stream import monitor_step, world_step
 from suplid_ros.bench.timing import Timing, measure, timing_of
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.stages import Scored
 from suplid_ros.images.pixels import Pixels, Size, size_of
 from suplid_ros.recordings.opening import open_recording
 from suplid_ros.recordings.video_writer import writing_video
-from suplid_ros.review.run import run_recording
+from suplid_ros.run.results import run_recording
 from suplid_ros.runtime.transfers import upload
 from suplid_ros.settings.stream import StreamSettings
 
@@ -29,11 +30,13 @@ def host_timings(
 ) -> dict[str, Timing]:
     """`scored` is the detector's for this frame. Each row is for an empty and a busy one."""
     device, timings = detector.device, {"copy": measure(rgb.copy, detector.device, seconds)}
+    timings["world_20_objects"] = measure(world_step(), device, seconds)
     for name, instant in instant_detectors(detector, scored).items():
         for output in ("mask", "overlay"):
             timings[f"host_{output}_{name}"] = measure(
                 partial(read_result, instant, rgb, output), device, seconds
             )
+        timings[f"host_objects_{name}"] = measure(monitor_step(instant, rgb), device, seconds)
         timings[f"host_run_{name}"] = time_run(instant, rgb, seconds)
         if with_node:
             timings |= node_timings(f"host_node_{{}}_{name}", instant, rgb, seconds)
@@ -80,7 +83,7 @@ def time_run(detector: Detector, rgb: Pixels, seconds: float) -> Timing:
 
 def node_timings(row: str, detector: Detector, rgb: Pixels, seconds: float) -> dict[str, Timing]:
     """From the camera to each output, over DDS. `row` has a {} for the output's name."""
-    from suplid_ros.ros.timing import time_node
+    from suplid_ros.bench.node import time_node
 
     trips = time_node(detector, rgb, 2 * seconds)
     return {row.format(output): timing_of(t, detector.device) for output, t in trips.items()}

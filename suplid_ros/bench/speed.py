@@ -14,6 +14,7 @@ from suplid_ros.base.progress import Progress, silent
 from suplid_ros.bench.host import host_timings, node_timings, read_result, time_run
 from suplid_ros.bench.report import Report
 from suplid_ros.bench.rivals import rivals
+from suplid_ros.bench.stream import monitor_step
 from suplid_ros.bench.timing import Timed, Timing, device_name, measure
 from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.stages import StageRecorder
@@ -72,6 +73,7 @@ def _on_a_gpu(detector: Detector, rgb: Pixels, plan: Plan) -> dict[str, Timing]:
     found = {
         "graph": measure(whole, device, seconds, detector.embedder.graphable),
         "frame_overlay": measure(partial(read_result, detector, rgb, "overlay"), device, seconds),
+        "frame_objects": measure(monitor_step(detector, rgb), device, seconds),
         "run": time_run(detector, rgb, 4 * seconds),
     }
     if plan.with_node:

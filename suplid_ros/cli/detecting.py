@@ -10,6 +10,7 @@ from suplid_ros.base.interpreter import require, require_ros
 from suplid_ros.cli.flags import add_command, add_output, add_settings, progress_bar, settings_from
 from suplid_ros.settings.commands import FrameRange, PlaybackSettings
 from suplid_ros.settings.detector import Settings
+from suplid_ros.settings.node import NodeSettings
 from suplid_ros.settings.stream import StreamSettings
 
 INPUT_HELP = "a bag, a video, a photo, a folder of photos, or `demo` for the built-in drive"
@@ -23,7 +24,7 @@ def add_commands(commands: Any) -> None:
         "--mcap",
         nargs="*",
         metavar="TOPIC",
-        help="also write these of the node's image topics to suplid.mcap (default: "
+        help="also write these of the node's topics, or `all`, to suplid.mcap (default: "
         "mask heatmap overlay)",
     )
     parser.add_argument(
@@ -68,15 +69,17 @@ def add_commands(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    """Score a photo, folder, video or bag: masks, overlays and a report."""
+    """Score a photo, folder, video or bag: masks, objects, overlays and a report."""
     from suplid_ros.recordings.opening import open_recording
 
     settings = settings_from(options, Settings)
     # Opened first, so that a wrong path is reported without the wait for torch.
     recording = open_recording(options.input, settings_from(options, FrameRange))
-    from suplid_ros.review.run import run_recording
+    from suplid_ros.outputs.table import OUTPUTS
+    from suplid_ros.run.results import run_recording
 
     topics = ["mask", "heatmap", "overlay"] if options.mcap == [] else options.mcap or []
+    topics = list(OUTPUTS) if topics == ["all"] else topics
     summary = run_recording(
         recording,
         options.output,
@@ -86,6 +89,7 @@ def run(options: argparse.Namespace) -> int:
         not options.no_overlays,
         topics,
         progress_bar,
+        obstacle_height=settings_from(options, NodeSettings).obstacle_height,
     )
     for problem in summary.problems:
         print(problem, file=sys.stderr)
@@ -101,7 +105,7 @@ def replay(options: argparse.Namespace) -> None:
     require_ros()
     with contextlib.suppress(KeyboardInterrupt):  # The usual way to end a replay.
         from suplid_ros.recordings.opening import open_recording
-        from suplid_ros.ros.replay import play
+        from suplid_ros.ros.replay.player import play
 
         recording = open_recording(options.input, settings_from(options, FrameRange))
         playback = settings_from(options, PlaybackSettings)
@@ -112,8 +116,8 @@ def scan(options: argparse.Namespace) -> int:
     """Rank the strangest moments in many recordings."""
     if options.ray:
         require("ray", "Install it with `pip install ray`.")
-    from suplid_ros.review.events import ScanSettings
-    from suplid_ros.review.scan import scan_folder
+    from suplid_ros.scan.events import ScanSettings
+    from suplid_ros.scan.scanning import scan_folder
 
     settings = ScanSettings(
         settings_from(options, Settings),
@@ -138,8 +142,8 @@ def scan(options: argparse.Namespace) -> int:
 
 def export(options: argparse.Namespace) -> None:
     """Write the events that were marked as real as a COCO data set."""
-    from suplid_ros.review.export import export_coco
-    from suplid_ros.review.marks import Marks
+    from suplid_ros.scan.export import export_coco
+    from suplid_ros.scan.marks import Marks
 
     data = export_coco(Marks.read(options.inputs), options.output, options.overwrite, progress_bar)
     images, masks = len(data["images"]), len(data["annotations"])
@@ -149,7 +153,7 @@ def export(options: argparse.Namespace) -> None:
 def demo(options: argparse.Namespace) -> None:
     """Send the built-in drive through the real node, and save the overlays."""
     require_ros()
-    from suplid_ros.ros.demo import run_demo
+    from suplid_ros.ros.replay.demo import run_demo
 
     print(
         "Wrote",

@@ -85,7 +85,7 @@ def coreset(options: argparse.Namespace) -> None:
 
 
 def _from_sets(options: argparse.Namespace, settings: Settings) -> None:
-    from suplid_ros.learning.gathering import build_coreset
+    from suplid_ros.fit.gathering import build_coreset
     from suplid_ros.models.loading import load_model
 
     model, recipe = load_model(settings), settings_from(options, BuildSettings)
@@ -93,8 +93,8 @@ def _from_sets(options: argparse.Namespace, settings: Settings) -> None:
 
 
 def _from_recordings(options: argparse.Namespace, settings: Settings) -> None:
-    from suplid_ros.learning.preview import contact_sheet
-    from suplid_ros.learning.teach import teach
+    from suplid_ros.teach.preview import contact_sheet
+    from suplid_ros.teach.teaching import teach
 
     learnt, left_out = sheets = [
         options.output.with_name(f"{options.output.stem}-{part}.jpg")
@@ -128,8 +128,8 @@ def _from_recordings(options: argparse.Namespace, settings: Settings) -> None:
 
 def _from_marks(options: argparse.Namespace, settings: Settings) -> None:
     from suplid_ros.detection.loading import load_parts
-    from suplid_ros.learning.extend import with_examples
-    from suplid_ros.review.marks import NORMAL, REAL, Marks
+    from suplid_ros.scan.marks import NORMAL, REAL, Marks
+    from suplid_ros.teach.extend import with_examples
 
     marks = Marks.read(options.inputs)
     normal = marks.require(NORMAL)
@@ -148,7 +148,7 @@ def _from_marks(options: argparse.Namespace, settings: Settings) -> None:
 
 def fit(options: argparse.Namespace) -> None:
     """Train the small head on the frozen backbone, and build its coreset."""
-    from suplid_ros.learning.fit import MODEL_FILES, fit_model
+    from suplid_ros.fit.fitting import MODEL_FILES, fit_model
 
     claim([options.output / name for name in MODEL_FILES], options.inputs, options.overwrite)
     fit_model(

@@ -3,7 +3,7 @@
 import argparse
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,9 @@ from suplid_ros.cli.flags import add_command, add_output, add_settings, progress
 from suplid_ros.evaluation.variants import TABLES, Variant, Variants, sweep
 from suplid_ros.settings.commands import BuildSettings, FrameRange, MeasureSettings
 from suplid_ros.settings.detector import MAX_SIDE, Settings
-from suplid_ros.settings.stream import READING, StreamSettings
+from suplid_ros.settings.stream import StreamSettings
 
-RESULT_FILES = ("results.json", "results.md", "results.png")
+RESULT_FILES = ("results.json", "results.md", "results.png", "approaches.png")
 SIZES = [(1280, 720), (2048, 1024)]
 
 
@@ -69,10 +69,26 @@ def add_commands(commands: Any) -> None:
         metavar="DIR",
         help="write SegmentMeIfYouCan's HDF5 files, in place of evaluating",
     )
-    add_settings(parser, MeasureSettings, ["seeds"])
+    parser.add_argument(
+        "--obstacles",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="JSON",
+        help="the real obstacles on these drives, as saved from a run's report",
+    )
+    parser.add_argument(
+        "--paste",
+        type=_cutout,
+        nargs="+",
+        default=[],
+        metavar="PNG=METRES",
+        help="also drive up to these cut-outs, of these heights, pasted on the road",
+    )
+    add_settings(parser, MeasureSettings, ["seeds", "speed"])
     add_settings(parser, BuildSettings, ["selection", "frames", "hold_out", "seed"])
     add_settings(parser, FrameRange)
-    add_settings(parser, StreamSettings, READING)
+    add_settings(parser, StreamSettings)
     add_settings(parser, Settings)
 
     parser = add_command(commands, bench, "suplid bench --sizes 1280x720 --json")
@@ -102,8 +118,10 @@ def eval_(options: argparse.Namespace) -> None:
     from suplid_ros.datasets.benchmarks import Benchmark
     from suplid_ros.evaluation import comparison
     from suplid_ros.evaluation.export import export_folder, export_scores
-    from suplid_ros.evaluation.plots import accuracy_plot
+    from suplid_ros.evaluation.pasting import Thing
+    from suplid_ros.evaluation.plots import accuracy_plot, approach_plot
     from suplid_ros.evaluation.tables import results_tables
+    from suplid_ros.run.obstacle_marks import read_obstacles
 
     variants: Variants = {}
     for rows in [*(TABLES[name] for name in options.table), *map(sweep, options.vary)]:
@@ -115,8 +133,14 @@ def eval_(options: argparse.Namespace) -> None:
         settings_from(options, FrameRange),
         settings_from(options, StreamSettings),
     )
+    sets = comparison.with_obstacles(
+        sets,
+        [each for file in options.obstacles for each in read_obstacles(file)],
+        [Thing.read(*cutout) for cutout in options.paste],
+        settings_from(options, MeasureSettings).speed,
+    )
     benchmarks = [data for data in sets.values() if isinstance(data, Benchmark)]
-    _claim_results(options)
+    _claim_results(options, [*options.obstacles, *(path for path, _ in options.paste)])
     if options.export:
         claim(
             [export_folder(options.export, benchmark) for benchmark in benchmarks],
@@ -147,7 +171,8 @@ def eval_(options: argparse.Namespace) -> None:
         options,
         data,
         results_tables(results),
-        (lambda: accuracy_plot(results, variants)) if benchmarks else None,
+        lambda: accuracy_plot(results, variants) if benchmarks else None,
+        lambda: approach_plot(results),
     )
 
 
@@ -177,23 +202,35 @@ def bench(options: argparse.Namespace) -> None:
 
 def _add_results_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
-    add_output(parser, "DIR", f"also write {', '.join(RESULT_FILES)} here", required=False)
+    add_output(parser, "DIR", "also write them here, as JSON, Markdown and plots", required=False)
 
 
-def _claim_results(options: argparse.Namespace) -> None:
+def _claim_results(options: argparse.Namespace, inputs: Sequence[Path] = ()) -> None:
     if options.output:
-        claim([options.output / name for name in RESULT_FILES], [], options.overwrite)
+        claim([options.output / name for name in RESULT_FILES], inputs, options.overwrite)
 
 
 def _deliver(
-    options: argparse.Namespace, data: Any, table: str, plot: Callable[[], bytes] | None
+    options: argparse.Namespace, data: Any, table: str, *plots: Callable[[], bytes | None]
 ) -> None:
     text = json.dumps(data, indent=1)
     print(text if options.json else table)
     if options.output:
-        contents: list[bytes | str] = [text, table, *([plot()] if plot else [])]
+        contents: list[bytes | str | None] = [text, table, *(plot() for plot in plots)]
         for name, content in zip(RESULT_FILES, contents, strict=False):
-            write_whole(options.output / name, content)
+            if content is None:  # An earlier run's plot would pass for this one's.
+                (options.output / name).unlink(missing_ok=True)
+            else:
+                write_whole(options.output / name, content)
+
+
+def _cutout(text: str) -> tuple[Path, float]:
+    found = re.fullmatch(r"(.+)=(\d*\.?\d+)", text)
+    if not found or not 0.01 <= float(found[2]) <= 10:
+        raise argparse.ArgumentTypeError(
+            "give a picture and its height from 0.01 to 10 metres, such as dog.png=0.6"
+        )
+    return Path(found[1]).expanduser(), float(found[2])
 
 
 def _size(text: str) -> tuple[int, int]:

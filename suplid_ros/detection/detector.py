@@ -31,7 +31,7 @@ from suplid_ros.settings.detector import FLAGGING, Settings
 GPU_BATCH = 4
 
 
-class Look(NamedTuple):
+class Pass(NamedTuple):
     """One pass over one picture."""
 
     score: Tensor
@@ -107,12 +107,12 @@ class Detector:
 
     def compute(self, rgb: Tensor, hook: StageHook = run_stage) -> Scored:
         """The whole algorithm. A stage that is added here is measured by `eval` and `bench`."""
-        score, prediction, segments = self._look(rgb, hook)
+        score, prediction, segments = self._pass(rgb, hook)
         checksum, far_parts = segments.checksum, (score.new_empty(0),) * 3
         if share := self.settings.far_share:
             # Then the same again for the far end of the road, where obstacles are small.
             window, part = hook("far_crop", lambda: self._far_end(rgb, prediction))
-            far = self._look(part, prefixed(hook, "far_"))
+            far = self._pass(part, prefixed(hook, "far_"))
             score = hook("far_blending", partial(blend, score, far.score, window, share))
             checksum = checksum + far.segments.checksum
             far_parts = far.segments.embeddings, far.segments.labels, window.corners()
@@ -134,8 +134,8 @@ class Detector:
         confidence = segments.confidences[:, 0]
         suplid = hook("guidance", lambda: self.scorer(segments.embeddings, confidence))
         scores, detail = hook("outliers", lambda: self._mix(suplid, prediction, segments))
-        if self.taught:  # What the user has shown to be normal is calmed, and nothing else.
-            scores, detail = hook("calming", partial(self._calm, scores, detail, segments))
+        if self.taught:  # What the user has shown to be normal is suppressed, and nothing else.
+            scores, detail = hook("suppression", partial(self._suppress, scores, detail, segments))
         # Neighbours that look alike share their scores, which then go back on the pixels.
         refined = hook("refinement", lambda: self._refine(scores, segments))
         return hook(
@@ -158,7 +158,7 @@ class Detector:
         for _ in range(2 if self.device.type == "cuda" else 0):
             self.detect(np.zeros((*size, 3), np.uint8))
 
-    def _look(self, rgb: Tensor, hook: StageHook) -> Look:
+    def _pass(self, rgb: Tensor, hook: StageHook) -> Pass:
         embedder = self.embedder
         # The network's logits and features.
         prediction = hook("network", lambda: embedder.predict(rgb))
@@ -166,7 +166,7 @@ class Detector:
         cut = hook("slic", lambda: embedder.cut(rgb))
         segments = hook("pooling", lambda: embedder.pool(rgb, prediction, cut))
         score = self._judge(prediction, segments, size_of(rgb), hook)
-        return Look(score, prediction, segments)
+        return Pass(score, prediction, segments)
 
     def _mix(
         self, suplid: Tensor, prediction: Prediction, segments: Segments
@@ -181,7 +181,7 @@ class Detector:
             share * resize(fine[None], size_of(segments.labels))[0],
         )
 
-    def _calm(
+    def _suppress(
         self, scores: Tensor, detail: Tensor | float, segments: Segments
     ) -> tuple[Tensor, Tensor | float]:
         assert self.taught

@@ -14,7 +14,7 @@ from suplid_ros.runtime.transfers import download
 MOST_POINTS = 2**18  # A larger area is sampled on a grid.
 
 
-class Pass(NamedTuple):
+class LabelMap(NamedTuple):
     window: Box  # The part of the upright frame that it looked at.
     labels: Pixels
     first: int  # The number of its first superpixel.
@@ -35,14 +35,16 @@ class Patches:
 
     def __init__(self, scored: Scored, size: Size, turns: int) -> None:
         self._size, self._turns = size, turns
-        self._passes = [
-            Pass(Box(0, 0, *turned_size(size, turns)[::-1]), download(scored.labels), 0)
+        self._label_maps = [
+            LabelMap(Box(0, 0, *turned_size(size, turns)[::-1]), download(scored.labels), 0)
         ]
         self.embeddings = download(scored.embeddings)
         if len(scored.far_corners):
             top, bottom, left, right = scored.far_corners.tolist()
             window = Box(left, top, right + 1 - left, bottom + 1 - top)
-            self._passes.append(Pass(window, download(scored.far_labels), len(scored.embeddings)))
+            self._label_maps.append(
+                LabelMap(window, download(scored.far_labels), len(scored.embeddings))
+            )
             self.embeddings = np.concatenate([self.embeddings, download(scored.far_embeddings)])
 
     def under(self, box: Box, area: Mask, plane: Pixels) -> Cover:
@@ -52,7 +54,7 @@ class Patches:
         columns = np.ones(len(points)), plane[points[:, 1], points[:, 0]], *points.T
         upright = turned_points(points, self._size, self._turns)
         sums = np.zeros((len(columns), len(self.embeddings)))
-        for window, labels, first in self._passes:
+        for window, labels, first in self._label_maps:
             shares = (upright + 0.5 - window[:2]) / window[2:]
             inside = ((shares > 0) & (shares < 1)).all(1)
             x, y = (shares[inside] * labels.shape[::-1]).astype(int).T
@@ -68,7 +70,7 @@ class Patches:
     def _areas(self) -> Pixels:
         """Each superpixel's, in the frame's pixels."""
         areas = np.zeros(len(self.embeddings))
-        for window, labels, first in self._passes:
+        for window, labels, first in self._label_maps:
             counts = np.bincount(first + labels.ravel(), minlength=len(areas))
             areas += counts * (window.width * window.height / labels.size)
         return areas

@@ -19,12 +19,15 @@ from suplid_ros.detection.detector import Detector
 from suplid_ros.detection.embedder import Embedder
 from suplid_ros.detection.loading import named_coreset, with_model_for
 from suplid_ros.evaluation.accuracy import evaluate
+from suplid_ros.evaluation.drives import Drives, evaluate_drives
 from suplid_ros.evaluation.metrics import Metrics
-from suplid_ros.evaluation.normal import Drives, evaluate_drives, evaluate_scenes
+from suplid_ros.evaluation.normal import evaluate_scenes
+from suplid_ros.evaluation.pasting import Thing
 from suplid_ros.evaluation.variants import OWN, Variants
-from suplid_ros.learning.gathering import chosen_selection, gather
+from suplid_ros.fit.gathering import chosen_selection, gather
 from suplid_ros.models.loading import load_model
 from suplid_ros.recordings.opening import find_recordings, open_recording
+from suplid_ros.run.obstacle_marks import MarkedObstacle
 from suplid_ros.settings.commands import SELECTIONS, BuildSettings, FrameRange
 from suplid_ros.settings.detector import CONFIDENCES, Settings
 from suplid_ros.settings.stream import StreamSettings
@@ -62,7 +65,7 @@ def open_sets(
                 raise SuplidError(
                     f"{folder} has no labels. Use --stride, --start or --end for it, not --only."
                 )
-            log.info("%s has no labels, so each region in it counts as a false alarm.", folder)
+            log.info("%s has no labels, so all that is not marked counts as a false alarm.", folder)
             sets[name] = Drives(list(frames), stream)
         else:
             raise SuplidError(
@@ -71,6 +74,26 @@ def open_sets(
         if not frames:
             raise SuplidError(f"No frame of {folder} matches {only!r}. Check the pattern.")
     return sets
+
+
+def with_obstacles(
+    sets: DataSets, marked: Sequence[MarkedObstacle], things: Sequence[Thing], speed: float
+) -> DataSets:
+    """The same, with what is known to stand on the drives, or is to be pasted on them."""
+    drives = {name: data for name, data in sets.items() if isinstance(data, Drives)}
+    recordings = [each.name for data in drives.values() for each in data.recordings]
+    if things and not drives:
+        raise SuplidError("--paste needs a bag or a video to paste on. Add one.")
+    for name in {each.recording for each in marked}:
+        if recordings.count(name) != 1:
+            raise SuplidError(
+                f"The obstacles were marked in {name}, and {recordings.count(name)} of these "
+                "recordings have that name. Give that recording, under that name."
+            )
+    return sets | {
+        name: Drives(data.recordings, data.stream, marked, things, speed)
+        for name, data in drives.items()
+    }
 
 
 def make_detectors(
@@ -157,4 +180,6 @@ def _over_seeds(entries: Sequence[Metrics]) -> Metrics:
     if len(entries) == 1:
         return entries[0]
     spread = Metrics.combined(entries, partial(np.std, ddof=1))
-    return Metrics.combined(entries, np.mean) | Metrics(spread=spread)
+    return Metrics.combined(entries, np.mean) | Metrics(
+        spread=spread, approaches=entries[0].approaches
+    )

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from suplid_ros.evaluation.approaches import Approach
+
 
 @dataclass(frozen=True)
 class Metrics:
@@ -31,6 +33,13 @@ class Metrics:
     on_road_per_1000: float | None = None
     regions_per_1000: float | None = None
     flagged_frames: float | None = None
+    # Of drives.
+    minutes: float | None = None
+    kilometres: float | None = None
+    false_objects: float | None = None
+    false_per_minute: float | None = None
+    false_per_kilometre: float | None = None
+    approaches: list[Approach] | None = None  # Of several seeds, the first's.
 
     frames: float | None = None
     untuned: "Metrics | None" = None  # Without the frames that were tuned on.
@@ -41,10 +50,13 @@ class Metrics:
         return Metrics(**self._measured() | other._measured())
 
     def as_json(self) -> dict[str, Any]:
-        return {
+        figures = {
             name: value.as_json() if isinstance(value, Metrics) else value
             for name, value in self._measured().items()
         }
+        if self.approaches:
+            figures["approaches"] = [each.as_json() for each in self.approaches]
+        return figures
 
     @staticmethod
     def combined(entries: Sequence["Metrics"], function: Callable[[list[float]], Any]) -> "Metrics":
@@ -52,7 +64,7 @@ class Metrics:
         figures: dict[str, Any] = {}
         for name, value in entries[0]._measured().items():
             column = [getattr(entry, name) for entry in entries]
-            if None not in column:
+            if None not in column and name != "approaches":
                 nested = isinstance(value, Metrics)
                 figures[name] = (
                     Metrics.combined(column, function) if nested else float(function(column))

@@ -1,37 +1,19 @@
 """Measure on driving that holds no anomaly: false alarms and, given labels, the model's mIoU."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.progress import Progress, silent
 from suplid_ros.base.threads import ahead
 from suplid_ros.datasets.legends import membership
 from suplid_ros.datasets.scenes import Scene
 from suplid_ros.detection.detector import Detector
-from suplid_ros.detection.result import Mounting, Result
+from suplid_ros.detection.result import Result
 from suplid_ros.evaluation.metrics import Metrics
 from suplid_ros.evaluation.sharing import score_under_each
 from suplid_ros.images.pixels import Pixels
-from suplid_ros.images.turning import turned
-from suplid_ros.recordings.frames import Recording
-from suplid_ros.settings.stream import StreamSettings
-from suplid_ros.stream.recorded import Upright, upright_frames
-
-
-@dataclass(frozen=True)
-class Drives:
-    """Unlabelled recordings, in which every region is a false alarm."""
-
-    recordings: list[Recording]
-    stream: StreamSettings
-
-    def frames(self) -> Iterator[Upright]:
-        """A frame that shows nothing is left out, so that it does not count as a quiet one."""
-        for recording in self.recordings:
-            yield from upright_frames(recording, self.stream)
 
 
 @dataclass
@@ -58,20 +40,6 @@ class Alarms:
             flagged_frames=self.flagged_frames,
             frames=self.frames,
         )
-
-
-def evaluate_drives(
-    name: str, drives: Drives, detectors: Sequence[Detector], progress: Progress = silent
-) -> list[Metrics]:
-    alarms = [Alarms() for _ in detectors]
-    for _, rgb, turns in progress(drives.frames(), name, None):
-        # The way up that the camera sent it, which is how an ignore mask is drawn.
-        results = score_under_each(turned(rgb, -turns), detectors, Mounting(turns))
-        for tally, result in zip(alarms, results, strict=True):
-            tally.add(result)
-    if not alarms[0].frames:
-        raise SuplidError(f"{name} has no readable frame in that range. Check --start and --end.")
-    return [tally.metrics() for tally in alarms]
 
 
 def evaluate_scenes(

@@ -1,4 +1,4 @@
-"""A plot of accuracy, as PNG bytes."""
+"""Plots of accuracy and of approaches, as PNG bytes."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 from suplid_ros.evaluation.comparison import Results
 from suplid_ros.evaluation.variants import Variants
 from suplid_ros.images.figures import figure_png
+
+MOST_ROWS = 100
 
 
 class Estimate(NamedTuple):
@@ -44,6 +46,39 @@ def accuracy_plot(results: Results, variants: Variants) -> bytes:
             _lines(axes, points, variants)
         else:
             _bars(axes, points)
+    return figure_png(figure)
+
+
+def approach_plot(results: Results) -> bytes | None:
+    """A row for each obstacle, with a mark for each frame at its range."""
+    rows = [
+        (approach.title + f", {variant}" * (len(results) > 1), approach)
+        for variant, sets in results.items()
+        for entry in sets.values()
+        for approach in entry.approaches or ()
+    ][:MOST_ROWS]
+    if not rows:
+        return None
+    figure = Figure((10, 1.5 + 0.35 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    for label, is_reported, is_in_view, style in (
+        ("Reported", True, True, "sC2"),
+        ("Remembered under the edge", True, False, "sC0"),
+        ("Not reported", False, True, "|C7"),
+        ("Forgotten", False, False, "xC3"),
+    ):
+        marks = [
+            (step.range, -row)
+            for row, (_, approach) in enumerate(rows)
+            for step in approach.steps
+            if step.range is not None and step[1:3] == (is_reported, is_in_view)
+        ]
+        if marks:
+            axes.plot(*zip(*marks, strict=True), style, label=label)
+    axes.set_yticks(range(0, -len(rows), -1), [title for title, _ in rows], parse_math=False)
+    axes.set(xlabel="Range, m", ylim=(0.4 - len(rows), 0.6), xlim=(axes.get_xlim()[1], 0))
+    if axes.lines:
+        figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure_png(figure)
 
 

@@ -11,21 +11,27 @@ from suplid_ros.images.pixels import Pixels
 T = TypeVar("T")
 
 
-def score_under_each(
-    rgb: Pixels, detectors: Sequence[Detector], mounting: Mounting = Mounting()
-) -> Iterator[Result]:
-    """The detectors must all have one model."""
-    outputs: dict[Hashable, Any] = {}
+class SharedStages:
+    """For one frame, and detectors that all have one model."""
 
-    def share(detector: Detector, name: str, stage: Callable[[], T]) -> T:
+    def __init__(self) -> None:
+        self._outputs: dict[Hashable, Any] = {}
+
+    def detect(self, detector: Detector, rgb: Pixels, mounting: Mounting = Mounting()) -> Result:
+        return detector.detect(rgb, partial(self._share, detector), mounting)
+
+    def _share(self, detector: Detector, name: str, stage: Callable[[], T]) -> T:
         inputs = _inputs(detector).get(name)
         if inputs is None:
             return stage()
-        if (name, inputs) not in outputs:
-            outputs[name, inputs] = stage()
-        return outputs[name, inputs]
+        if (name, inputs) not in self._outputs:
+            self._outputs[name, inputs] = stage()
+        return self._outputs[name, inputs]
 
-    return (detector.detect(rgb, partial(share, detector), mounting) for detector in detectors)
+
+def score_under_each(rgb: Pixels, detectors: Sequence[Detector]) -> Iterator[Result]:
+    shared = SharedStages()
+    return (shared.detect(detector, rgb) for detector in detectors)
 
 
 def _inputs(detector: Detector) -> dict[str, Hashable]:

@@ -23,7 +23,15 @@ def results_tables(results: Results) -> str:
     if untuned := _benchmark_table(results, untuned=True):
         tables += ["Without the frames that were tuned on:", untuned]
         tables.append(_obstacle_table(results, untuned=True))
-    return "\n\n".join(filter(None, [*tables, _normal_table(results)])) + "\n"
+    return (
+        "\n\n".join(
+            filter(
+                None,
+                [*tables, _normal_table(results), _false_table(results), _approach_table(results)],
+            )
+        )
+        + "\n"
+    )
 
 
 def _benchmark_table(results: Results, untuned: bool) -> str:
@@ -83,6 +91,44 @@ def _normal_table(results: Results) -> str:
         "mIoU",
     ]
     return markdown(["Normal scenes", *columns], rows) if rows else ""
+
+
+def _false_table(results: Results) -> str:
+    rows = [
+        [
+            title,
+            f"{entry.false_objects:g}",
+            *map(_figure, (entry.minutes, entry.false_per_minute)),
+            *map(_figure, (entry.kilometres, entry.false_per_kilometre)),
+        ]
+        for title, entry in _by_title(results).items()
+        if entry.false_objects is not None
+    ]
+    columns = ["Drives", "False objects", "Minutes", "A minute", "Kilometres", "A kilometre"]
+    return markdown(columns, rows) if rows else ""
+
+
+def _approach_table(results: Results) -> str:
+    rows = []
+    for title, entry in _by_title(results).items():
+        for approach in entry.approaches or ():
+            figures, is_found = approach.as_json(), bool(approach.ids)
+            rows.append(
+                [
+                    f"{title}: {approach.title}",
+                    _figure(approach.first, 1) or ("no range" if is_found else "missed"),
+                    _figure(approach.steady, 1) or "never" * (approach.first is not None),
+                    str(figures["ids"]),
+                    {True: "yes", False: "no", None: ""}[approach.is_remembered],
+                    _share(figures["within_range_error"], figures["sightings"]),
+                ]
+            )
+    columns = ["First, m", "Steady from, m", "Ids", "Kept under the edge", "Within range_error"]
+    return markdown(["Obstacles", *columns], rows) if rows else ""
+
+
+def _figure(value: float | None, digits: int = 2) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
 
 
 def _by_title(results: Results) -> dict[str, Metrics]:

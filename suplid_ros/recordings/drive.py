@@ -12,9 +12,9 @@ import numpy as np
 
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.pixels import Pixels
-from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.frames import RecordedFrame, Recording
 from suplid_ros.recordings.records import Message, Topic
-from suplid_ros.recordings.rig_messages import level_mount, pinhole_info
+from suplid_ros.recordings.sensor_messages import level_mount, pinhole_info, straight_odometry
 from suplid_ros.settings.commands import FrameRange
 from suplid_ros.settings.stream import StreamSettings
 
@@ -30,13 +30,15 @@ class BuiltInDrive(Recording):
     def __init__(self, path: Path, frame_range: FrameRange) -> None:
         super().__init__(path, frame_range)
         self.length = FRAMES
-        self.companions = [message.topic for message in _geometry()]
+        self.companions = [message.topic for message in [*_geometry(), _odometry(0)]]
 
-    def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[RecordedFrame | Message]:
         yield from (message for message in _geometry() if message.topic in companions)
         for index in range(FRAMES):
             stamp = index * SECOND // FRAMES_PER_SECOND
-            yield Frame(index, stamp / SECOND, stamp, partial(_picture, index))
+            if (odometry := _odometry(stamp)).topic in companions:
+                yield odometry
+            yield RecordedFrame(index, stamp / SECOND, stamp, partial(_picture, index))
 
 
 def horse_range(index: int) -> float:
@@ -54,9 +56,13 @@ def draw_frame(index: int) -> tuple[Pixels, Pixels]:
 def _geometry() -> list[Message]:
     """What a real drive's bag would hold: the camera's calibration, and its place in tf."""
     return [
-        pinhole_info(Frame.frame_id, (HEIGHT, WIDTH), FOCAL_LENGTH),
-        level_mount(Frame.frame_id, StreamSettings.ground_frame, CAMERA_HEIGHT),
+        pinhole_info(RecordedFrame.frame_id, (HEIGHT, WIDTH), FOCAL_LENGTH),
+        level_mount(RecordedFrame.frame_id, StreamSettings.ground_frame, CAMERA_HEIGHT),
     ]
+
+
+def _odometry(stamp: int) -> Message:
+    return straight_odometry(StreamSettings.ground_frame, stamp, SPEED * stamp / SECOND)
 
 
 def _picture(index: int) -> Pixels:

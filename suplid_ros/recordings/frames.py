@@ -14,7 +14,7 @@ from suplid_ros.settings.commands import FrameRange
 
 
 @dataclass(frozen=True)
-class Frame:
+class RecordedFrame:
     """One picture of a recording. Nothing is decoded until `decode` is called."""
 
     index: int
@@ -52,27 +52,32 @@ class Recording(ABC):
         self.path, self.frame_range = path, frame_range
         self.length: int | None = None  # Frames in the whole recording, where that is known.
         self.damage: str | None = None  # Set, at the latest, once the frames have been read.
-        self.companions: list[Topic] = []  # A bag's camera_info, transforms and clock.
+        self.camera_topic = ""  # In a bag.
+        self.companions: list[Topic] = []  # A bag's camera_info, tf, odometry and clock.
         self.published_as = IMAGE  # The type of its frames in a replay.
 
     @abstractmethod
-    def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[RecordedFrame | Message]:
         """The frames, and between them the messages on those of the `companions`.
 
         Frames before the start of the frame range may be left out, but are still counted.
         """
 
-    def read(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+    def read(self, companions: Collection[Topic]) -> Iterator[RecordedFrame | Message]:
         """The contents up to the end of the frame range, less the frames that it leaves out."""
         for item in self.contents(companions):
             stop_if_asked()
-            if isinstance(item, Frame) and self.frame_range.is_over(item.seconds):
+            if isinstance(item, RecordedFrame) and self.frame_range.is_over(item.seconds):
                 return
             if isinstance(item, Message) or self.frame_range.holds(item.index, item.seconds):
                 yield item
 
-    def __iter__(self) -> Iterator[Frame]:
-        return (item for item in self.read(()) if isinstance(item, Frame))
+    def __iter__(self) -> Iterator[RecordedFrame]:
+        return (item for item in self.read(()) if isinstance(item, RecordedFrame))
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
 
     @property
     def expected_frames(self) -> int | None:

@@ -9,7 +9,7 @@ from suplid_ros.base.errors import SuplidError
 from suplid_ros.base.folders import files_in
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.images.codecs import OTHER_PICTURE_SUFFIXES, PHOTO_SUFFIXES, read_pixels
-from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.frames import RecordedFrame, Recording
 from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
 
@@ -29,13 +29,15 @@ class Photos(Recording):
             if not self.files:
                 raise SuplidError(self.damage)
 
-    def contents(self, companions: Collection[Topic]) -> Iterator[Frame]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[RecordedFrame]:
         # Outputs are named after the photo, so a.jpg and a.png must stay apart.
         clash = max(Counter(file.stem for file in self.files).values()) > 1
         for index, file in enumerate(self.files):
             stamp = index * SECOND // PHOTOS_PER_SECOND
             title = file.name if clash else file.stem
-            yield Frame(index, stamp / SECOND, stamp, partial(read_pixels, file), title=title)
+            yield RecordedFrame(
+                index, stamp / SECOND, stamp, partial(read_pixels, file), title=title
+            )
 
 
 def _unread(folder: Path, photos: list[Path]) -> list[Path]:

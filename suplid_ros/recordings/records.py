@@ -17,6 +17,7 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_MESSAGE_BYTES = 2**30
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
+ODOMETRY = "nav_msgs/msg/Odometry"
 CLOCK = "rosgraph_msgs/msg/Clock"
 ROS_ENCODINGS = ("cdr", "ros1")
 RENAMED = {"tf/msg/tfMessage": TRANSFORMS}  # ROS 1's first name for the same fields.
@@ -66,9 +67,16 @@ class Message:
 def typestore() -> Typestore:
     # The message types that we read are the same in every ROS 2 release.
     store = get_typestore(Stores.ROS2_HUMBLE)
-    for name, fields in DEFINITIONS.items():
-        store.register(get_types_from_msg(fields.replace(", ", "\n"), name))
+    register(store, DEFINITIONS)
     return store
+
+
+def register(store: Typestore, definitions: dict[str, str]) -> None:
+    """Each type's fields, with commas between."""
+    types: dict[str, Any] = {}
+    for name, fields in definitions.items():
+        types |= get_types_from_msg(fields.replace(", ", "\n"), name)
+    store.register(types)
 
 
 def ros2_type(recorded: str) -> str:

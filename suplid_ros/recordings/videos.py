@@ -20,7 +20,7 @@ from suplid_ros.images.packets import rgb_of
 from suplid_ros.images.pixels import Pixels, check_size
 from suplid_ros.images.turning import turned
 from suplid_ros.recordings.damage import Damage
-from suplid_ros.recordings.frames import Frame, Recording
+from suplid_ros.recordings.frames import RecordedFrame, Recording
 from suplid_ros.recordings.joints import Joints
 from suplid_ros.recordings.records import Topic
 from suplid_ros.settings.commands import FrameRange
@@ -64,7 +64,7 @@ class Video(Recording):
             "be empty, or cut off before its index was written; try another copy."
         )
 
-    def contents(self, companions: Collection[Topic]) -> Iterator[Frame]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[RecordedFrame]:
         with self._opened() as container:
             stream = container.streams.video[0]
             tick, period = _exactly(stream.time_base or 1), 1 / _exactly(stream.guessed_rate or 25)
@@ -78,7 +78,7 @@ class Video(Recording):
                 first = time if first is None else first
                 seconds = max(time - first, Fraction(0))
                 decode = partial(_upright, picture, is_whole)
-                yield Frame(index, float(seconds), round(seconds * SECOND), decode)
+                yield RecordedFrame(index, float(seconds), round(seconds * SECOND), decode)
                 index += 1
 
     def _pictures(

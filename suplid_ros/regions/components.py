@@ -33,6 +33,23 @@ class Box(NamedTuple):
     def moved(self, x: int, y: int) -> "Box":
         return Box(self.x + x, self.y + y, self.width, self.height)
 
+    def square_around(self, side: int, size: Size) -> "Box":
+        """About its middle, and moved or cut as needed to lie in a frame of that size."""
+        x = max(0, min(self.x + self.width // 2 - side // 2, size[1] - side))
+        y = max(0, min(self.y + self.height // 2 - side // 2, size[0] - side))
+        return Box(x, y, side, side).within(size)
+
+    def within(self, size: Size) -> "Box":
+        """Less what reaches past the right or the bottom of a frame of that size."""
+        width, height = min(self.width, size[1] - self.x), min(self.height, size[0] - self.y)
+        return Box(self.x, self.y, width, height)
+
+    def overlap(self, other: "Box") -> int:
+        """The pixels that the two share."""
+        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        return max(across, 0) * max(down, 0)
+
     def scaled(self, factor: float) -> "Box":
         """The smallest box of whole pixels that covers it at that scale."""
         x, y = int(self.x * factor), int(self.y * factor)

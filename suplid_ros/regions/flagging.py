@@ -23,12 +23,13 @@ from suplid_ros.settings.detector import Settings
 ASPECT_TOLERANCE = 0.03
 
 
-class Layout(NamedTuple):
+class SceneMasks(NamedTuple):
     """What lies where in a frame, as small maps."""
 
     free: Mask  # Road with nothing on it.
     movable: Mask  # People and vehicles. Models count the camera's own vehicle among them.
     suspect: Mask  # Scores high enough to join a region, whether or not it is in one.
+    ignored: Mask  # The ignore mask and the vehicle's own body.
 
 
 class Unwatched(NamedTuple):
@@ -43,6 +44,7 @@ class Flagging:
     def __init__(self, settings: Settings, class_names: Sequence[str]) -> None:
         edge = min(settings.threshold, settings.grow * settings.threshold)
         self.levels = Levels(settings.threshold, edge, settings.min_area)
+        self.class_names = class_names
         self._road_id = road_id(class_names)
         self._is_ground, self._is_movable = (
             np.isin(np.arange(256), class_ids(class_names, names)).view(np.uint8)
@@ -85,11 +87,11 @@ class Flagging:
     def movable(self, classes: Pixels) -> Mask:
         return _among(classes, self._is_movable)
 
-    def layout(self, classes: Pixels, suspect: Mask) -> Layout:
+    def masks(self, classes: Pixels, suspect: Mask, ignored: Mask) -> SceneMasks:
         free = self.road(classes) & ~suspect
         if self._polygon and self._road_id is not None:  # A car may stand inside the polygon.
             free &= _among(classes, self._is_ground)
-        return Layout(free, self.movable(classes), suspect)
+        return SceneMasks(free, self.movable(classes), suspect, ignored)
 
 
 def _among(classes: Pixels, table: Pixels) -> Mask:

@@ -34,7 +34,7 @@ class Levels(NamedTuple):
 
 class TiledScore:
     def __init__(self, score: Tensor) -> None:
-        self._score = score
+        self.score = score
         self.peaks = download(tile_maxima(score, TILE))
 
     def components(self, levels: Levels) -> list[Component]:
@@ -48,7 +48,7 @@ class TiledScore:
             return []
         # One download for all, as each one waits for the GPU.
         extent = _around([cluster.box for cluster in clusters]).scaled(TILE)
-        scores = download(self._score[extent.window])
+        scores = download(self.score[extent.window])
         found = []
         for cluster in clusters:
             window = cluster.box.scaled(TILE)

@@ -1,6 +1,8 @@
 """Draw what was found over the frame."""
 
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,16 +11,29 @@ from suplid_ros.images.pixels import Pixels
 from suplid_ros.regions.components import Box, Mask, Region
 
 RED, AMBER, WHITE, BLACK = (255, 40, 40), (255, 176, 0), (255, 255, 255), (0, 0, 0)
-BLUE = (40, 130, 255)
+BLUE, GREEN = (40, 130, 255), (90, 220, 130)
 TINT = 0.4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 MOST_LABELS = 12
 
 
-def draw_overlay(rgb: Pixels, regions: list[Region], body: Mask | None = None) -> Pixels:
-    """Tint and outline each region, red on the road and amber off it, and write its score.
+class Caption(NamedTuple):
+    """Of an object."""
 
-    The vehicle's own body is blue.
+    box: Box
+    text: str
+    is_anomaly: bool
+
+
+def draw_overlay(
+    rgb: Pixels,
+    regions: Sequence[Region],
+    body: Mask | None = None,
+    captions: Sequence[Caption] = (),
+) -> Pixels:
+    """Tint and outline each region, red on the road and amber off it.
+
+    An object gets its caption, and any other region its score. The vehicle's own body is blue.
     """
     canvas = rgb.copy()
     line = max(1, round(max(rgb.shape) / 600))
@@ -27,8 +42,15 @@ def draw_overlay(rgb: Pixels, regions: list[Region], body: Mask | None = None) -
         _paint(canvas, box, body[box.window], BLUE, line)
     for region in regions:
         _paint(canvas, region.box, region.pixels, _colour(region), line)
-    for region in sorted(regions, key=lambda region: region.score)[-MOST_LABELS:]:
-        _write_score(canvas, region, line)
+    painted, captioned = {region.box for region in regions}, {each.box for each in captions}
+    others = [region for region in regions if region.box not in captioned]
+    for region in sorted(others, key=lambda region: region.score)[-MOST_LABELS:]:
+        _write(canvas, region.box, f"{region.score:.1f}", _colour(region), line)
+    for box, text, is_anomaly in reversed(captions[:MOST_LABELS]):  # The nearest is on top.
+        colour = RED if is_anomaly else GREEN
+        if box not in painted:
+            cv2.rectangle(canvas, box, colour, max(1, line // 2))
+        _write(canvas, box, text, colour, line)
     return canvas
 
 
@@ -48,11 +70,11 @@ def _colour(region: Region) -> tuple[int, int, int]:
     return RED if region.on_road else AMBER
 
 
-def _write_score(canvas: Pixels, region: Region, line: int) -> None:
-    label = _label(f"{region.score:.1f}", _colour(region), line)
+def _write(canvas: Pixels, box: Box, text: str, colour: tuple[int, int, int], line: int) -> None:
+    label = _label(text, colour, line)
     height, width = label.shape[:2]
-    left = max(0, min(region.box.x, canvas.shape[1] - width))
-    place = canvas[Box(left, max(0, region.box.y - line - height), width, height).window]
+    left = max(0, min(box.x, canvas.shape[1] - width))
+    place = canvas[Box(left, max(0, box.y - line - height), width, height).window]
     place[:] = label[: len(place), : place.shape[1]]
 
 

@@ -56,8 +56,9 @@ def params_files(given: str) -> list[str]:
 def _passed(context: LaunchContext) -> dict[str, str]:
     """The arguments of the nearest include, which for `ros2 launch` are the command line's.
 
-    launch does not tell a file what included it. But it visits its actions by recursion, so that
-    include is among our callers' variables.
+    launch has no API that tells a file what included it: an include only writes its arguments into
+    the one table, where a parent's look the same. But launch visits its actions by recursion,
+    so that include is among our callers' variables.
     """
     table = context.launch_configurations
     for caller in inspect.stack(0):

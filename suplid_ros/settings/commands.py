@@ -110,6 +110,9 @@ class MeasureSettings(SettingsGroup):
     """How much to measure."""
 
     seeds: int = setting(1, "Coresets to draw from --train, for a mean and a spread.", (1, 100))
+    speed: float = setting(
+        0.0, "Metres a second, straight ahead, for drives that have no odometry.", (0, 100)
+    )
     seconds: float = setting(
         0.3, "Time given to each timing. More gives steadier figures.", (0, 600)
     )

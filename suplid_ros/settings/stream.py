@@ -8,7 +8,7 @@ from suplid_ros.settings.schema import SettingsGroup, setting
 
 @dataclass(frozen=True)
 class StreamSettings(SettingsGroup):
-    """Reading a camera's frames, following regions over time, and placing them on the ground."""
+    """Reading a camera's frames, placing things on the ground, and following them over time."""
 
     bit_depth: int = setting(
         0, "Bits in use in a 16-bit frame, from 8 up. 0 works it out from the frames.", (0, 16)
@@ -29,6 +29,14 @@ class StreamSettings(SettingsGroup):
     persistence: int = setting(
         1, "Frames that a region must be seen in before it is reported.", (1, 1000)
     )
+    road_users: bool = setting(True, "Report people, riders and vehicles on the road as objects.")
+    memory: float = setting(
+        60.0, "Seconds for which a standing obstacle is reported while out of sight.", (0, 86400)
+    )
+    odom_frame: str = setting("odom", "A tf frame that is fixed to the ground, and never jumps.")
+    odom_topic: str = setting(
+        "", "Odometry to use where tf has none. Empty is the only such topic, or else `odom`."
+    )
     ground_frame: str = setting("base_footprint", "A tf frame whose z = 0 is the ground.")
     camera_height: float = setting(
         0.0, "Metres above the ground. 0 takes the pose from tf.", (0, 100)
@@ -40,6 +48,9 @@ class StreamSettings(SettingsGroup):
         0.0,
         "Degrees that the camera's right side dips. Frames are turned upright to suit.",
         (-180, 180),
+    )
+    focal_length: float = setting(
+        0.0, "In pixels, for a camera with no camera_info. 0 takes camera_info.", (0, 100_000)
     )
     rectified: bool = setting(
         False, "The images are undistorted already, so camera_info's P applies."

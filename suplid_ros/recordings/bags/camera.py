@@ -25,8 +25,8 @@ from suplid_ros.recordings.bags.choosing import choose_camera, first_image
 from suplid_ros.recordings.bags.clock import BagClock, is_steady
 from suplid_ros.recordings.bags.unpacking import drop_kept_copy
 from suplid_ros.recordings.bags.video_topic import VideoTopic
-from suplid_ros.recordings.frames import Frame, Recording
-from suplid_ros.recordings.records import CAMERA_INFO, CLOCK, TRANSFORMS, Message, Topic
+from suplid_ros.recordings.frames import RecordedFrame, Recording
+from suplid_ros.recordings.records import CAMERA_INFO, CLOCK, ODOMETRY, TRANSFORMS, Message, Topic
 from suplid_ros.settings.commands import FrameRange
 
 OPENING = 2 * SECOND  # How long after the first frame its geometry may have been recorded.
@@ -47,6 +47,7 @@ class BagCamera(Recording):
         self.bag = Bag(path)
         self.topic = choose_camera(path, self.bag, frame_range.topic)
         self.length = self.bag.topics[self.topic]
+        self.camera_topic = self.topic.absolute_name
         self.companions = _companions(self.bag, self.topic)
         first = first_image(self.bag, self.topic)
         self._is_video = first is not None and bool(codec_of(first))
@@ -55,7 +56,7 @@ class BagCamera(Recording):
         self.published_as = self.topic.type if self._is_plain else IMAGE
         logging.getLogger(__name__).info("Reading %s from %s.", self.topic.name, path)
 
-    def contents(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+    def contents(self, companions: Collection[Topic]) -> Iterator[RecordedFrame | Message]:
         video = VideoTopic(self.frame_range.start)
         try:
             items = self._items(companions)
@@ -65,7 +66,7 @@ class BagCamera(Recording):
             early = video.left_out and f"{self.path} {BEFORE_KEY_FRAME.format(video.left_out)}"
             self.damage = " ".join(filter(None, [self.bag.damage, early or ""])) or None
 
-    def _items(self, companions: Collection[Topic]) -> Iterator[Frame | Message]:
+    def _items(self, companions: Collection[Topic]) -> Iterator[RecordedFrame | Message]:
         clock, index, since = self._place_of_start()
         yield from self._opening_geometry(companions, since)
         for message in self._messages(companions, since):
@@ -122,10 +123,14 @@ def _companions(bag: Bag, camera: Topic) -> list[Topic]:
         TF_STATIC: TRANSFORMS,
         "/clock": CLOCK,
     }
-    return [t for t, count in bag.topics.items() if count and types.get(t.absolute_name) == t.type]
+    return [
+        topic
+        for topic, count in bag.topics.items()
+        if count and topic.type in (types.get(topic.absolute_name), ODOMETRY)
+    ]
 
 
-def _frame(message: Message, index: int, clock: BagClock) -> Frame:
+def _frame(message: Message, index: int, clock: BagClock) -> RecordedFrame:
     try:
         image = message.parse()
     except BadFrame:  # Decoding it raises this again, where a bad frame is expected.
@@ -133,7 +138,9 @@ def _frame(message: Message, index: int, clock: BagClock) -> Frame:
     else:
         (stamp, frame_id), decode = header_of(image), partial(decode_message, image)
     seconds = clock.seconds_at(message.time, stamp)
-    return Frame(index, seconds, stamp, decode, frame_id, recorded=message.time, message=message)
+    return RecordedFrame(
+        index, seconds, stamp, decode, frame_id, recorded=message.time, message=message
+    )
 
 
 def _decode(message: Message) -> Pixels:

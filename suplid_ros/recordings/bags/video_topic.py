@@ -9,7 +9,7 @@ from suplid_ros.base.errors import BadFrame
 from suplid_ros.images.bitstream import contents_of, units_of
 from suplid_ros.images.messages import codec_of
 from suplid_ros.images.packets import Decoded, PacketDecoder
-from suplid_ros.recordings.frames import Frame
+from suplid_ros.recordings.frames import RecordedFrame
 from suplid_ros.recordings.records import Message
 
 LEAD = 1.0  # Seconds to decode before the start, for B-frames that refer back past a key frame.
@@ -20,14 +20,16 @@ MOST_HELD = 600  # Packets to keep undecoded, in the hope of a later key frame.
 class VideoTopic:
     def __init__(self, start: float) -> None:
         self._start = start
-        self._decoder: PacketDecoder[Frame] = PacketDecoder()
+        self._decoder: PacketDecoder[RecordedFrame] = PacketDecoder()
         # B-frames come out in another order than they went in, and take the places in turn.
-        self._places: deque[Frame] = deque()
+        self._places: deque[RecordedFrame] = deque()
         self.left_out = 0  # Frames from before the first key frame, which nothing can decode.
 
-    def decoded(self, items: Iterable[Frame | Message]) -> Iterator[Frame | Message]:
+    def decoded(
+        self, items: Iterable[RecordedFrame | Message]
+    ) -> Iterator[RecordedFrame | Message]:
         """Each frame given holds a packet. Those that the start does not need are not decoded."""
-        held: list[Frame] = []
+        held: list[RecordedFrame] = []
         for item in items:
             if isinstance(item, Message):
                 yield item
@@ -43,7 +45,7 @@ class VideoTopic:
                 held.clear()
         yield from self._placed(self._decoder.restart())
 
-    def _feed(self, frame: Frame) -> Iterator[Frame]:
+    def _feed(self, frame: RecordedFrame) -> Iterator[RecordedFrame]:
         assert frame.message
         try:
             packet = frame.message.parse()
@@ -56,7 +58,7 @@ class VideoTopic:
         if len(self._places) > self._decoder.waiting:  # It held only parameter sets.
             self._places.pop()
 
-    def _placed(self, answers: Iterable[Decoded[Frame]]) -> Iterator[Frame]:
+    def _placed(self, answers: Iterable[Decoded[RecordedFrame]]) -> Iterator[RecordedFrame]:
         for own, decode in answers:
             place = self._places.popleft()
             if self._decoder.has_started:
@@ -65,7 +67,7 @@ class VideoTopic:
                 self.left_out += place.seconds >= self._start
 
 
-def _stands_alone(frame: Frame) -> bool:
+def _stands_alone(frame: RecordedFrame) -> bool:
     assert frame.message
     with suppress(BadFrame):
         packet = frame.message.parse()

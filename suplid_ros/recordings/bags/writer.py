@@ -1,17 +1,22 @@
-"""Write ROS 2 image messages to an MCAP file."""
+"""Write ROS 2 messages to an MCAP file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from mcap.writer import Writer
 
-from suplid_ros.base.stamps import SECOND
-from suplid_ros.images.bodies import Body
-from suplid_ros.recordings.frames import Frame
+from suplid_ros.images.fields import Fields
 from suplid_ros.recordings.records import Topic, typestore
+from suplid_ros.recordings.serialising import serialised
+
+# rosbag2's numbers for keep last, reliable and transient local, which each of its versions reads.
+_NEVER = "{sec: 0, nsec: 0}"
+LATCHED = (
+    f"- {{history: 1, depth: 1, reliability: 1, durability: 1, deadline: {_NEVER}, "
+    f"lifespan: {_NEVER}, liveliness: 1, liveliness_lease_duration: {_NEVER}, "
+    "avoid_ros_namespace_conventions: false}"
+)
 
 
 class BagWriter:
@@ -19,24 +24,16 @@ class BagWriter:
         self._writer = writer
         self._channels: dict[Topic, int] = {}
 
-    def add(self, topic: Topic, frame: Frame, body: Body) -> None:
-        """A message with the frame's header, at the time that the frame was recorded."""
-        types: Any = typestore().types
-        stamp = types["builtin_interfaces/msg/Time"](*divmod(frame.stamp, SECOND))
-        header = types["std_msgs/msg/Header"](stamp, frame.frame_id)
-        fields = body._asdict() | {"data": np.frombuffer(body.data, np.uint8)}
-        message = types[topic.type](header=header, **fields)
-        time = frame.clock
-        self._writer.add_message(
-            self._channel(topic), time, bytes(typestore().serialize_cdr(message, topic.type)), time
-        )
+    def add(self, topic: Topic, time: int, fields: Fields, is_latched: bool = False) -> None:
+        channel = self._channel(topic, LATCHED if is_latched else "")
+        self._writer.add_message(channel, time, serialised(topic.type, fields), time)
 
-    def _channel(self, topic: Topic) -> int:
+    def _channel(self, topic: Topic, qos: str) -> int:
         if topic not in self._channels:
             definition, _ = typestore().generate_msgdef(topic.type, ros_version=2)
             schema = self._writer.register_schema(topic.type, "ros2msg", definition.encode())
             self._channels[topic] = self._writer.register_channel(
-                topic.name, "cdr", schema, {"offered_qos_profiles": ""}
+                topic.name, "cdr", schema, {"offered_qos_profiles": qos}
             )
         return self._channels[topic]
 

@@ -1,0 +1,1 @@
+"""Fitting a head and a coreset to labelled scenes."""

@@ -1,0 +1,1 @@
+"""From pixels to metres: the lens, tf, the ground and its pitch."""

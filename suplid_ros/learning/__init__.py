@@ -1,1 +1,0 @@
-"""Making models and coresets: `suplid fit` and `suplid coreset`."""

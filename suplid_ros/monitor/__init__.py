@@ -1,0 +1,1 @@
+"""One camera over time: a Frame goes in, and an Observation comes out."""

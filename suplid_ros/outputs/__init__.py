@@ -1,0 +1,1 @@
+"""What an Observation gives as ROS messages, for the node and for bags written without ROS."""

@@ -1,1 +1,0 @@
-"""Looking through recordings: `suplid run` and `suplid scan`, and their pages."""

@@ -1,0 +1,1 @@
+"""`suplid run`: one recording, to masks, objects and a report."""

@@ -1,0 +1,1 @@
+"""`suplid scan`: many recordings, to a page for sorting the finds."""

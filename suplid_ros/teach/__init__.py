@@ -1,0 +1,1 @@
+"""Teaching a detector what is normal, from unlabelled recordings."""
