@@ -45,7 +45,7 @@ def launch_all(side, rows, gain, statistic):
 
 
 triton.JITFunction.run = build
-architectures = (75, 87, 90)
+architectures = (87, 90)
 launch_all(5, 7600, 2.0, "lid")
-architectures = (90,)
+architectures = (75,)
 launch_all(1, 38_000, torch.zeros(38_000), "distance")

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -5,6 +6,8 @@ from pathlib import Path
 from suplid_ros.base.process import tune_process
 
 tune_process()
+if "PYTEST_XDIST_WORKER" in os.environ:  # The workers fill the cores between them.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 import torch
@@ -26,11 +29,37 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+FEATURES = {}
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def backbone_once(request):
+    """Most tests show the real backbone the same few frames, so its answers are kept.
+
+    The tests of the backbone itself, and those that time it, get no such help.
+    """
+    from suplid_ros.models.dinov2 import Dinov2
+
+    forward = Dinov2.__call__
+
+    def remembered(self, rgb, *sizes, **options):
+        if rgb.device.type != "cpu":
+            return forward(self, rgb, *sizes, **options)
+        picture = rgb.shape, hashlib.sha256(rgb.numpy().tobytes()).digest()
+        key = repr((self.fingerprint, self.dtype, picture, sizes, options))
+        if key not in FEATURES:
+            FEATURES[key] = forward(self, rgb, *sizes, **options)
+        return FEATURES[key].clone()
+
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.stem not in ("test_models", "test_kernels", "test_gpu", "test_bench"):
+            patch.setattr(Dinov2, "__call__", remembered)
+        yield
 
 
 @pytest.fixture(scope="session")

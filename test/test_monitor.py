@@ -10,6 +10,7 @@ from suplid_ros import BadFrame, Calibration, Detector, Frame, Monitor, Pose, Su
 from suplid_ros.monitor.recorded import observe
 from suplid_ros.recordings import drive
 from suplid_ros.recordings.opening import open_recording
+from suplid_ros.settings.commands import FrameRange
 from suplid_ros.settings.detector import Settings
 from suplid_ros.settings.stream import StreamSettings
 
@@ -76,7 +77,7 @@ def test_with_no_geometry_it_is_followed_in_the_picture(quick):
 
 
 def test_people_and_vehicles_are_objects_but_never_in_the_mask(detector, samples):
-    rgb = list(open_recording(samples / "drive"))[210].decode()
+    rgb = list(open_recording(samples / "drive", FrameRange(stride=210)))[1].decode()
     geometry = {"camera_height": 1.23, "camera_pitch": -2.54, "focal_length": 800.0}
     observation = Monitor(detector, **geometry).update(Frame(rgb, 0))
     nearest = observation.objects[0]

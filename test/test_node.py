@@ -246,7 +246,7 @@ def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):
     )
     assert not probe.heard["obstacles"]  # With no geometry, an empty cloud would mean a clear road.
 
-    probe.set(camera_height=drive.CAMERA_HEIGHT)
+    probe.set(camera_height=drive.CAMERA_HEIGHT, far_share=0.0)
     info = probe.create_publisher(
         CameraInfo,
         "/front/camera_info",

@@ -249,7 +249,8 @@ def test_a_video_topic_is_replayed_as_whole_pictures_and_old_tf_is_sent_as_tf2(t
 
 
 def test_the_demo_keeps_off_the_domain_that_it_is_started_in(tmp_path):
-    with probing("i") as probe, Process(*SUPLID, "demo", "-o", tmp_path, "--stride", 20) as demo:
+    command = "demo", "-o", tmp_path, "--start", 2, "--end", 2.1
+    with probing("i") as probe, Process(*SUPLID, *command) as demo:
         names = set()
         probe.until(
             lambda: (
@@ -260,6 +261,6 @@ def test_the_demo_keeps_off_the_domain_that_it_is_started_in(tmp_path):
         assert demo.finish() == 0, demo.log
     assert "/i" in names
     assert "/suplid_demo" not in names
-    assert len(list(open_recording(tmp_path / "overlay.mp4"))) == 2
+    assert len(list(open_recording(tmp_path / "overlay.mp4"))) == 1
     rgb, truth = horse(20, 896)
     assert read_photo(tmp_path / "overlay.jpg")[truth, 0].mean() > rgb[truth, 0].mean() + 40

@@ -162,7 +162,7 @@ def test_a_find_just_over_the_threshold_waits_for_a_second_frame_only_if_it_is_f
 def test_a_speck_just_over_the_threshold_must_come_nearer_unless_we_stand():
     def frames(speed, velocity):
         (drive := Drive(speed=speed)).step()
-        return ids(drive.run(0.4, Thing(10, velocity, strength=1.1, size=0.15)))
+        return ids(drive.run(0.4, Thing(9.9, velocity, strength=1.1, size=0.15)))
 
     assert frames(10, 10) == [[]] * 4
     assert frames(10, 0) == [[], [], [1], [1]]

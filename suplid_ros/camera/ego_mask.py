@@ -81,4 +81,6 @@ def _edge_planes(thumbnail: Pixels) -> Pixels:
     """
     across, down = (cv2.Sobel(thumbnail, -1, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
     strength = cv2.magnitude(across, down)
-    return np.asarray(np.stack([across, down, strength]) / (strength + FAINT))
+    planes: Pixels = np.stack([across, down, strength])
+    planes /= strength + FAINT
+    return planes

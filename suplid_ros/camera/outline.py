@@ -50,11 +50,11 @@ def bonnet_line(history: History, earlier: Pixels | None) -> Pixels:
     band = max(1, int(LOWER_BAND * height))
     # Upside down from here on, so that a row's number is its height above the frame's bottom.
     steadiness, thing = history.steadiness[::-1][:band], history.thing[::-1]
-    above = thing[np.minimum(np.arange(band) + SPILL, height - 1)]
+    above = thing.take(range(SPILL, SPILL + band), 0, mode="clip")
     edges = steadiness - FIXED
     edges = np.where(above < MOSTLY, edges, np.minimum(edges, 0) / 4 - 0.01)
     # Where the edge is too faint to see, the line follows the model's own outline.
-    just_above = history.free[::-1][np.minimum(np.arange(band) + MARGIN, height - 1)]
+    just_above = history.free[::-1].take(range(MARGIN, MARGIN + band), 0, mode="clip")
     is_rim = (thing[:band] > 0.5) & (just_above > 0.5)
     gains = np.where(is_rim, np.maximum(edges, RIM), edges)
     if earlier is not None:  # A bonnet's edge fades for a while where it mirrors the road's grey.

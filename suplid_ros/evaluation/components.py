@@ -53,7 +53,8 @@ class ComponentScores:
         """In percent."""
         found = (np.array(self.sious)[:, None] >= LEVELS).sum(0)
         false = (np.array(self.ppvs)[:, None] < LEVELS).sum(0)
-        f1 = 2 * found / np.maximum(found + len(self.sious) + false, 1)
+        counted = found + len(self.sious) + false
+        f1 = 2 * found / counted.clip(min=1)
         siou, ppv, mean_f1 = (
             100 * float(np.mean(x)) for x in (self.sious or [0], self.ppvs or [0], f1)
         )

@@ -63,7 +63,7 @@ def camera_turn(before: Any, after: Any, travel: complex) -> Turn | None:
     t = np.array([travel.real, travel.imag, 0])
     a, moved = (a + b) / 2, b - a
     normals = a @ np.cross(t, np.eye(3))
-    sines: Any = np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 0.02)
+    sines: Any = np.linalg.norm(normals, axis=1, keepdims=True).clip(min=0.02)
     normals /= sines
     outward = (a * (a @ t)[:, None] - t) / sines**2
     to_turn, to_outward = np.split(np.cross(np.vstack([normals, outward]), np.vstack([a, a])), 2)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,6 +99,5 @@ def _on_the_ground(rises: NDArray[np.intp], height: int) -> NDArray[np.float64]:
             line = (near + far) / 2 + (far - near) * (2 * along / len(side) - 1)
             is_straight = np.abs(rises[side] - line) < STRAIGHT * height
             if is_straight.mean() > STRAIGHT_SHARE and is_straight[0]:
-                foot: Any = np.minimum(rises[side], line)
-                standing[side] = np.maximum(standing[side], foot)
+                standing[side] = standing[side].clip(min=rises[side].clip(max=line))
     return standing

@@ -32,7 +32,8 @@ class Embeddings:
         weights = cover.pixels * (cover.means - min(cover.means.min(), 0) + 1e-3) ** 2
         order = np.argsort(-weights)
         # One that the region only grazes shows the road, and would calm the rim of anything else.
-        inner = order[cover.shares[order] >= INSIDE * min(cover.shares.max(), 1)]
+        least = INSIDE * min(float(cover.shares.max()), 1)
+        inner = order[cover.shares[order] >= least]
         return Embeddings(unit(weights @ embeddings), embeddings[inner].astype(np.float16))
 
     @property

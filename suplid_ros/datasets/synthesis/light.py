@@ -40,7 +40,8 @@ def make_night(view: View, rng: Random) -> None:
     picture += soft(lamps, 1) + rng.uniform(1, 4) * soft(lamps, 10)
     if rng.random() < 0.5:
         ripple = rng.uniform(0.2, 0.7, (height, 1)).astype(np.float32)
-        picture += soft(streaks, 5) * (view.road * ripple)[..., None]
+        wet = view.road * ripple
+        picture += soft(streaks, 5) * wet[..., None]
     view.paint(picture)
 
 

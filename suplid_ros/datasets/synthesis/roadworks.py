@@ -19,7 +19,8 @@ def _plastic(rng: Random) -> Pixels:
     """Orange to red, fresh or faded, and now and then yellow."""
     green = rng.uniform(50, 135) if rng.random() < 0.93 else 215
     colour = np.array([rng.uniform(225, 255), green, rng.uniform(15, 70)], np.float32)
-    return np.asarray(colour * (1 + 0.04 * grain(rng, SIZE))[..., None])
+    shade = 1 + 0.04 * grain(rng, SIZE)
+    return np.asarray(colour * shade[..., None])
 
 
 def _turned(rng: Random, radius: Pixels, bands: list[tuple[float, float]], foot: float) -> Pixels:
