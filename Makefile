@@ -1,6 +1,7 @@
 # make install   set up .venv, for a workspace or for the commands. LEAN=1 is enough for the node
 # make demo      the built-in drive through the real node, into output/demo/
 # make test      lint, type-check and test
+# make test-all  the same with the slow tests too
 # make lock      move requirements.lock on to the latest releases
 
 VENV ?= .venv
@@ -29,7 +30,7 @@ WORK = $(VENV)-wheels
 ROS = requirements-ros.txt
 RUN = AMENT_PREFIX_PATH="$(abspath $(WORK))" $(WORK)/bin/python -m
 # uv compiles nothing, and without this every test's process would compile torch again.
-demo test lint: export PYTHONDONTWRITEBYTECODE =
+demo test test-all lint: export PYTHONDONTWRITEBYTECODE =
 else
 WORK = $(VENV)
 RUN = $(WORK)/bin/python -m
@@ -41,13 +42,16 @@ INSTALLER = $(or $(PYTHON),$(error $(NO_PYTHON))) tools/install.py
 INSTALL = $(INSTALLER) $(@D) $(filter %.txt,$^) && touch $@
 ALWAYS = requirements-lean.txt requirements.lock setup.py
 
-.PHONY: demo test lint install lock
+.PHONY: demo test test-all lint install lock
 .SILENT:
 
 demo: $(WORK)/.demo
 	$(RUN) suplid_ros demo -o output/demo
 
 test: lint
+	$(RUN) pytest --quiet -m "not slow" $(PYTEST_FLAGS)
+
+test-all: lint
 	$(RUN) pytest --quiet $(PYTEST_FLAGS)
 
 lint: $(WORK)/.test

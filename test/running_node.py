@@ -11,8 +11,8 @@ from ros_tools import RELIABLE, node_process, probing
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 TOPIC = "/front/image_raw"
 FIRST_SETTINGS = {row.name: row.default for row in PARAMETERS if row.live}
-# The tests send one picture many times over.
-FIRST_SETTINGS |= {"late_after": 600.0, "frozen_after": 0.0}
+# The tests send one picture many times over, and the far pass would add half to their time.
+FIRST_SETTINGS |= {"late_after": 600.0, "frozen_after": 0.0, "far_share": 0.0}
 
 
 @pytest.fixture(scope="module")

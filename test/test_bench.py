@@ -15,7 +15,9 @@ from making import QUICK, horse
 SMALL = "--preset", "fastest", "--seconds", 0, "--no-node"
 
 
-@pytest.mark.parametrize("weights", [[], ["--random-weights"]])
+@pytest.mark.parametrize(
+    "weights", [[], pytest.param(["--random-weights"], marks=pytest.mark.slow)]
+)
 def test_bench_times_every_stage_once_the_baselines_agree(suplid, tmp_path, weights):
     status, out, errors = suplid(
         "bench", "--sizes", "161x91", *SMALL, "--json", "-o", tmp_path, *weights
@@ -31,6 +33,7 @@ def test_bench_times_every_stage_once_the_baselines_agree(suplid, tmp_path, weig
     )
 
 
+@pytest.mark.slow
 def test_bench_times_the_real_node_and_leaves_faiss_alone_unless_it_times_it():
     pytest.importorskip("rclpy")
     flags = "--sizes", "160x90", "--seconds=0", "--preset=fastest", "--no-baselines", "--json"

@@ -143,6 +143,7 @@ print(run(["run", *sys.argv[1:]]), run(["scan", *sys.argv[1:]]))
     assert "which a lean install leaves out" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_scan_survives_a_pandas_that_was_built_for_another_numpy(tmp_path):
     photo = save(tmp_path / "in" / "a.png", horse(width=224)[0])
     (tmp_path / "pandas.py").write_text("raise ValueError('numpy.dtype size changed')")

@@ -174,6 +174,7 @@ def test_a_whole_frame(monkeypatch):
         assert abs(detector.detect(horse(width=224)[0]).score - plain).mean() < 0.01
 
 
+@pytest.mark.slow
 def test_every_kernel_compiles_for_real_gpus():
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     script = Path(__file__).with_name("compile_kernels.py")

@@ -41,6 +41,7 @@ def test_a_fitted_model_learns_its_own_classes_and_finds_the_horse(suplid, tmp_p
     )
 
 
+@pytest.mark.slow
 def test_fitting_with_outliers_learns_them_and_a_cache_spares_the_backbone(
     suplid, tmp_path, monkeypatch
 ):

@@ -220,6 +220,7 @@ def test_an_unsafe_torch_unpickles_nothing_and_reads_safetensors(monkeypatch, tm
 
 
 @unpickles
+@pytest.mark.slow
 def test_rpl_scores_with_its_residual_branch(rpl, loaded):
     weights = prefixed("branch1.", rpl.state_dict(), residual=True)
     model = loaded(
@@ -240,6 +241,7 @@ def test_rpl_scores_with_its_residual_branch(rpl, loaded):
 
 
 @unpickles
+@pytest.mark.slow
 def test_nvidia_metaood_and_pebal_layouts(rpl, loaded):
     weights = prefixed("module.", rpl.state_dict())
     nvidia = loaded(

@@ -18,6 +18,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
+from suplid_ros import Detector
 from suplid_ros.images.codecs import encode_png
 from suplid_ros.images.messages import decode_message
 from suplid_ros.models.catalogue import BUNDLED
@@ -46,7 +47,7 @@ def test_with_no_input_it_names_its_topic_and_suggests_others(node, probe):
     node.until(lambda: "There are images on /elsewhere/image" in node.log[probe.log_starts :])
 
 
-def test_every_output_finds_the_horse_under_the_inputs_header(probe, camera, detector):
+def test_every_output_finds_the_horse_under_the_inputs_header(probe, camera):
     rgb, truth = horse(20, 896)
     topics = ["mask", "score", "heatmap", "classes", "overlay", "overlay/compressed"]
     for topic in topics[1:]:
@@ -54,7 +55,7 @@ def test_every_output_finds_the_horse_under_the_inputs_header(probe, camera, det
     *images, jpeg = probe.ask(camera, image_message(rgb[..., ::-1], "bgr8"), *topics)
     assert [image.encoding for image in images] == ["mono8", "32FC1", "mono8", "mono8", "rgb8"]
     mask, score, heatmap, classes, overlay = map(pixels_of, images)
-    expected = detector.detect(rgb)
+    expected = Detector(far_share=0.0).detect(rgb)
     assert iou(mask == 255, truth) > 0.7
     assert (mask == 255 * expected.mask).all()
     np.testing.assert_allclose(score, expected.score, atol=1e-3)
@@ -246,7 +247,7 @@ def test_the_horse_is_placed_on_the_ground_and_cleared_again(probe, camera):
     )
     assert not probe.heard["obstacles"]  # With no geometry, an empty cloud would mean a clear road.
 
-    probe.set(camera_height=drive.CAMERA_HEIGHT, far_share=0.0)
+    probe.set(camera_height=drive.CAMERA_HEIGHT)
     info = probe.create_publisher(
         CameraInfo,
         "/front/camera_info",

@@ -82,7 +82,9 @@ def hold_a_frame(probe, gated):
     return publisher, frame
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("moment", ["loading", "idle", "mid-frame"])
 def test_signals_end_it_cleanly(number, moment, gated):
     with probing("b") as probe:

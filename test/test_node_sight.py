@@ -109,6 +109,7 @@ def test_a_camera_that_cannot_see_the_nearest_ground_says_so(probe, camera, info
     probe.until_status(WARN, "does not see the ground at clear_from, 3 m")
 
 
+@pytest.mark.slow
 def test_the_learnt_body_is_saved_on_request(probe, camera, info, samples):
     assert "No body has been learnt" in probe.call(Trigger, "save_body").message
     recording = open_recording(samples / "drive", FrameRange(stride=5, end=2.1))

@@ -44,6 +44,7 @@ def test_the_drive_is_quiet(detector, samples):
     assert not any(detector.detect(rgb).mask.any() for rgb in drive(samples, stride=210))
 
 
+@pytest.mark.slow
 def test_teaching_quietens_a_fixed_object_but_not_the_animals(detector, samples, suplid, tmp_path):
     frames = with_a_cup(drive(samples, stride=22))
     for index, rgb in enumerate(frames[: len(frames) // 2]):

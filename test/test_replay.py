@@ -56,7 +56,9 @@ from ros_tools import (
 from waiting import ROOT, SUPLID, Process
 
 
-@pytest.mark.parametrize("kind", ["mcap", "ros1", "video"])
+@pytest.mark.parametrize(
+    "kind", ["mcap", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("ros1", "video"))]
+)
 def test_replay_waits_for_the_node_and_its_listener(tmp_path, kind):
     """Two frames, far apart: however slow the node, the second can push out nothing."""
     frames = [horse(index)[0] for index in (27, 29)]
@@ -176,6 +178,7 @@ def test_replay_loops_and_forwards_transforms(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_our_profile_gives_large_frames_room_in_shared_memory(tmp_path):
     """Best effort may lose any one frame, so this loops until some have come through."""
     profile = large_frame_environment(os.environ)
@@ -249,7 +252,7 @@ def test_a_video_topic_is_replayed_as_whole_pictures_and_old_tf_is_sent_as_tf2(t
 
 
 def test_the_demo_keeps_off_the_domain_that_it_is_started_in(tmp_path):
-    command = "demo", "-o", tmp_path, "--start", 2, "--end", 2.1
+    command = "demo", "-o", tmp_path, "--stride", 30
     with probing("i") as probe, Process(*SUPLID, *command) as demo:
         names = set()
         probe.until(
@@ -262,5 +265,5 @@ def test_the_demo_keeps_off_the_domain_that_it_is_started_in(tmp_path):
     assert "/i" in names
     assert "/suplid_demo" not in names
     assert len(list(open_recording(tmp_path / "overlay.mp4"))) == 1
-    rgb, truth = horse(20, 896)
+    rgb, truth = horse(0, 896)
     assert read_photo(tmp_path / "overlay.jpg")[truth, 0].mean() > rgb[truth, 0].mean() + 40

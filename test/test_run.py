@@ -295,6 +295,7 @@ def test_help_does_not_import_torch():
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_python_without_torch_restarts_in_the_active_venv_or_names_the_fix(tmp_path, photo):
     """colcon installs scripts for the Python that it ran under, whatever venv is active."""
     venv.create(tmp_path / "bare")

@@ -80,6 +80,7 @@ def test_events_are_ranked_and_the_unreadable_listed(suplid, fleet, tmp_path):
     assert "other settings" in suplid("scan", fleet, "-o", tmp_path, "-k", 100)[2]
 
 
+@pytest.mark.slow
 def test_a_killed_scan_resumes_without_redoing_or_losing(suplid, fleet, tmp_path, monkeypatch):
     folder, output = shutil.copytree(fleet, tmp_path / "fleet"), tmp_path / "fleet" / "ranked"
     (folder / "broken.mcap").unlink()
@@ -238,6 +239,7 @@ def cluster(tmp_path_factory, monkeypatch):
             subprocess.run(["pkill", "-KILL", "--session", str(head.popen.pid)])
 
 
+@pytest.mark.slow
 def test_ray_gives_the_same_result_although_a_worker_is_killed(suplid, fleet, tmp_path, cluster):
     address, session = cluster
     suplid("scan", fleet, "-o", tmp_path / "alone")

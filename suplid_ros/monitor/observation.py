@@ -102,4 +102,4 @@ class Observation:
 
 def _caption(each: TrackedObject) -> str:
     name = "" if each.class_name == UNKNOWN else f" {each.class_name}"
-    return f"#{each.id}{name}" + ("" if each.range is None else f" {each.range:.0f} m")
+    return f"#{each.id}{name}" + ("" if each.range is None else f": {each.range:.0f} m")

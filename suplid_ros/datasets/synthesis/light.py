@@ -6,6 +6,7 @@ import numpy as np
 from suplid_ros.datasets.synthesis.noise import Random, clouds, coordinates, log_uniform, soft
 from suplid_ros.datasets.synthesis.view import View
 from suplid_ros.images.codecs import decode_picture, encode_jpeg
+from suplid_ros.images.pixels import Pixels
 
 # Sodium, old white, halogen and LED.
 STREET_LIGHTS = np.array(
@@ -40,7 +41,7 @@ def make_night(view: View, rng: Random) -> None:
     picture += soft(lamps, 1) + rng.uniform(1, 4) * soft(lamps, 10)
     if rng.random() < 0.5:
         ripple = rng.uniform(0.2, 0.7, (height, 1)).astype(np.float32)
-        wet = view.road * ripple
+        wet: Pixels = view.road * ripple
         picture += soft(streaks, 5) * wet[..., None]
     view.paint(picture)
 

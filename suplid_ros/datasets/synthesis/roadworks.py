@@ -19,7 +19,7 @@ def _plastic(rng: Random) -> Pixels:
     """Orange to red, fresh or faded, and now and then yellow."""
     green = rng.uniform(50, 135) if rng.random() < 0.93 else 215
     colour = np.array([rng.uniform(225, 255), green, rng.uniform(15, 70)], np.float32)
-    shade = 1 + 0.04 * grain(rng, SIZE)
+    shade: Pixels = 1 + 0.04 * grain(rng, SIZE)
     return np.asarray(colour * shade[..., None])
 
 
