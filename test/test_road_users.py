@@ -28,3 +28,11 @@ def test_cars_that_overlap_are_parted_but_a_cars_wheels_are_not():
     near, far = ("car", (100, 90, 60, 45)), ("car", (160, 90, 25, 20))
     assert found(near, far) == [near, far]
     assert found(near, ("road", (112, 128, 36, 7))) == [near]
+
+
+def test_our_own_bonnet_is_no_vehicle_and_joins_none():
+    bonnet = "car", (0, 160, 320, 20)
+    assert found(bonnet) == []
+    assert found(bonnet, ("car", (0, 80, 30, 80))) == [("car", (0, 80, 30, 100))]
+    assert found(bonnet, ("car", (120, 130, 80, 30))) == [("car", (120, 130, 80, 50))]
+    assert found(("truck", (0, 20, 320, 160))) == [("truck", (0, 20, 320, 160))]

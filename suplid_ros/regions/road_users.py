@@ -16,6 +16,8 @@ MOST = 32
 # by this share of its height, which for a car is where the range grows by about half.
 STEP = 0.35
 NARROWEST = 4  # Columns of a part.
+BONNET_WIDTH, BONNET_HEIGHT = 0.7, 0.4  # Shares of the frame: at least, and at most.
+BONNET_DOME = 0.08  # What rises further above its usual height is another vehicle.
 
 
 class RoadUser(NamedTuple):
@@ -28,12 +30,25 @@ def road_users(classes: Pixels, movable: Mask, class_names: Sequence[str]) -> li
     """The lowest in the picture first. People are kept apart from the vehicles behind them."""
     is_person = np.array([name.lower() in PEOPLE for name in class_names] + [False] * 256)
     people = movable & cv2.LUT(classes, is_person[:256].view(np.uint8)).view(bool)
-    parts = [part for group in (people, movable & ~people) for part in _parts(group)]
+    parts = [
+        part for group in (people, _without_bonnet(movable & ~people)) for part in _parts(group)
+    ]
     parts.sort(key=lambda part: -part[0].y - part[0].height)
     return [
         RoadUser(box, pixels, class_names[int(np.bincount(classes[box.window][pixels]).argmax())])
         for box, pixels in parts[:MOST]
     ]
+
+
+def _without_bonnet(vehicles: Mask) -> Mask:
+    """Until it has been learnt, our own would join any vehicle that it touches into one."""
+    if vehicles[-1].mean() < BONNET_WIDTH:
+        return vehicles
+    from_bottom: Mask = np.logical_and.accumulate(vehicles[::-1])[::-1]
+    heights: Any = from_bottom.mean(0)
+    usual = float(np.quantile(heights[vehicles[-1]], 0.25))
+    is_low: Mask = heights < min(usual + BONNET_DOME, BONNET_HEIGHT)
+    return vehicles & ~(from_bottom & is_low)
 
 
 def _parts(group: Mask) -> Iterator[tuple[Box, Mask]]:

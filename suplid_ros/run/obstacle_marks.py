@@ -1,17 +1,15 @@
 """The real obstacles that a user marks in a report. docs/evaluation.md describes the file."""
 
-import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.saved import reading_saved
 from suplid_ros.base.stamps import SECOND
 from suplid_ros.regions.components import Box
 
 KIND, VERSION = "suplid obstacles", 1
-MOST_BYTES = 2**26
 SLACK = SECOND // 10  # A frame this near a mark's first or last sighting still shows it there.
 
 
@@ -33,17 +31,8 @@ class MarkedObstacle(NamedTuple):
 
 def read_obstacles(file: Path) -> list[MarkedObstacle]:
     problem = f"{file} is not a file of obstacles. Use `Save obstacles` in a run's report.html."
-    if file.stat().st_size > MOST_BYTES:
-        raise SuplidError(problem)
-    try:
-        content = json.loads(file.read_bytes())
-        if content["kind"] != KIND:
-            raise SuplidError(problem)
-        if content["version"] > VERSION:
-            raise SuplidError(f"{file} is from a later release. Upgrade suplid_ros.")
+    with reading_saved(file, KIND, VERSION, problem) as content:
         return [_obstacle(str(content["recording"]), each) for each in content["obstacles"]]
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        raise SuplidError(problem) from None
 
 
 def _obstacle(recording: str, stored: Any) -> MarkedObstacle:

@@ -1,6 +1,5 @@
 """The marks that a user saves from a scan's page. docs/mining.md describes the file."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suplid_ros.base.errors import SuplidError
+from suplid_ros.base.saved import reading_saved
 from suplid_ros.coreset.file import Coreset
 from suplid_ros.coreset.taught import NO_EMBEDDINGS
 from suplid_ros.images.pixels import Pixels
@@ -18,7 +18,6 @@ from suplid_ros.scan.store import SOURCES, Scan, load_outcome
 
 KIND, VERSION = "suplid marks", 1
 NORMAL, REAL = "normal", "real"
-MOST_BYTES = 2**28
 
 
 class Marked(NamedTuple):
@@ -82,21 +81,12 @@ class Marks:
 def _parse(file: Path) -> tuple[Path, list[tuple[str, str, list[int]]]]:
     """The scan's folder, and each recording's key with a mark and the ids that have it."""
     problem = f"{file} is not a file of marks. Use `Save marks` in a scan's page."
-    if file.stat().st_size > MOST_BYTES:
-        raise SuplidError(problem)
-    try:
-        content = json.loads(file.read_bytes())
-        if content["kind"] != KIND:
-            raise SuplidError(problem)
-        if content["version"] > VERSION:
-            raise SuplidError(f"{file} is from a later release. Upgrade suplid_ros.")
+    with reading_saved(file, KIND, VERSION, problem) as content:
         return Path(content["scan"]), [
             (key, mark, [int(id) for id in ids])
             for mark in (NORMAL, REAL)
             for key, ids in content[mark].items()
         ]
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise SuplidError(problem) from None
 
 
 def _scan_of(file: Path, output: Path, keys: set[str]) -> Scan:
