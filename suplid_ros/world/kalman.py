@@ -13,6 +13,7 @@ from suplid_ros.geometry.planar import Places, PlanarPose
 
 ODOMETRY_SIGMA = 0.03  # Of each step's length.
 TURN_SIGMA = 0.002  # Radians, for each step.
+IDENTITY = np.eye(2)
 
 
 class Fixes(NamedTuple):
@@ -98,14 +99,14 @@ class Filters:
         """Take these to stand still for now. They may still start to move."""
         self.states[rows, 2:] = 0
         self.covariances[rows, :2, 2:] = self.covariances[rows, 2:, :2] = 0
-        self.covariances[rows, 2:, 2:] = np.eye(2)
+        self.covariances[rows, 2:, 2:] = IDENTITY
 
 
 def ellipses(directions: Any, along: Any, across: Any) -> Any:
     """2 x 2 covariances, from standard deviations along and across unit directions."""
-    axes = np.ascontiguousarray(directions, complex).view(float).reshape(-1, 2, 1)
-    along, across = np.reshape(along, (-1, 1, 1)) ** 2, np.reshape(across, (-1, 1, 1)) ** 2
-    return (along - across) * axes * axes.transpose(0, 2, 1) + across * np.eye(2)
+    axes = np.array(directions, complex, ndmin=1).view(float).reshape(-1, 2, 1)
+    along, across = np.square(along).reshape(-1, 1, 1), np.square(across).reshape(-1, 1, 1)
+    return (along - across) * axes * axes.transpose(0, 2, 1) + across * IDENTITY
 
 
 def _noise(fixes: Fixes) -> Any:

@@ -88,23 +88,25 @@ class World:
         ranges: Any = np.abs(self._filters.positions)
         sigmas = np.minimum(_range_sigma(ranges, view), VAGUEST * ranges)
         self._filters.loosen_ranges(is_fresh * sigmas * min(period / ERROR_SECONDS, 1) ** 0.5)
+        turn, drift = view.motion.heading, DRIFT * abs(view.motion.position)
         for track in self._tracks:
             track.misses += 1
-            track.turn /= view.motion.heading
-            track.range_error += DRIFT * abs(view.motion.position)
+            track.turn /= turn
+            track.range_error += drift
         return period
 
     def _correct(self, matches: Matches, found: Sequence[Measurement], fixes: Fixes) -> None:
         rows, columns, _ = matches
         if not rows:
             return
-        own = Fixes(*(part[columns] for part in fixes))
+        chosen = np.array(columns)
+        own = Fixes(*(part[chosen] for part in fixes))
         # A foot that is out of sight is at most this far off, and that is all that is known.
         for index, column in enumerate(columns):
             if found[column].is_cut:
                 expected = abs(self._filters.positions[rows[index]])
                 own.places[index] *= min(max(expected / abs(own.places[index]), 0.01), 1)
-        self._filters.correct(rows, own)
+        self._filters.correct(np.array(rows), own)
 
     def _owners(
         self, matches: Matches, found: Sequence[Measurement], fixes: Fixes, view: Viewpoint
@@ -221,7 +223,7 @@ def _object(track: Track, place: complex, velocity: complex, view: Viewpoint) ->
     spot = mount.of(place)
     outline = None if last.outline is None else spot + mount.heading * track.turn * last.outline
     return TrackedObject(
-        *(track.id, track.class_name, seen, confidence, box, last.strength),
-        *(abs(place), track.range_error, spot.real, spot.imag, track.width, track.height),
-        *(velocity.real, velocity.imag, outline),
-    )
+        track.id, track.class_name, seen, confidence, box, last.strength,
+        abs(place), track.range_error, spot.real, spot.imag, track.width, track.height,
+        velocity.real, velocity.imag, outline,
+    )  # fmt: skip
