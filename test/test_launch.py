@@ -83,7 +83,8 @@ def test_the_demo_finds_the_horse():
         probe.listen("mask")
         mask = probe.until(lambda: probe.heard["mask"])[0]
         probe.listen("markers", MarkerArray)
-        probe.until(lambda: any(len(array.markers) == 3 for array in probe.heard["markers"]))
+        probe.until(lambda: any(len(array.markers) > 3 for array in probe.heard["markers"]))
+        probe.until(lambda: probe.value("odometry") == "in use")
     index = mask.header.stamp.sec * 10 + mask.header.stamp.nanosec // 10**8
     assert covers(pixels_of(mask) > 0, horse(index, 896)[1])
 
