@@ -69,6 +69,16 @@ def test_it_is_remembered_under_the_pictures_edge_but_not_where_the_road_is_seen
     assert last_objects([31, 33]) == ()
 
 
+def test_an_object_just_beyond_max_range_keeps_its_outline(quick):
+    monitor = Monitor(quick, camera_height=drive.CAMERA_HEIGHT, frozen_after=0)
+    (near,) = monitor.update(driven(29)).objects
+    monitor.settings = monitor.settings.changed(max_range=near.range - 0.2)
+    observation = monitor.update(dataclasses.replace(driven(29), stamp=START + 3 * SECOND))
+    (found,) = observation.objects
+    assert abs(found.outline).min() == pytest.approx(near.range, abs=0.1)
+    assert abs(observation.clearing).max() < near.range
+
+
 def test_with_no_geometry_it_is_followed_in_the_picture(quick):
     monitor = Monitor(quick)
     for index in (19, 24, 29):

@@ -80,14 +80,17 @@ def _measured(
     upright, box = turned_size(size, turns), region.box.turned(size, turns)
     top = turned_points(np.array([[box.x + box.width / 2 - 0.5, box.y - 0.5]]), upright, -turns)
     edge = region.bottom_edge
-    edge = edge[np.linspace(0, len(edge) - 1, min(len(edge), OUTLINE_POINTS)).round().astype(int)]
-    rays: Any = np.nan_to_num(view.lens.rays(np.concatenate([top, edge])) @ view.ground.axes.T)
+    if len(edge) > OUTLINE_POINTS:
+        edge = edge[np.arange(OUTLINE_POINTS) * (len(edge) - 1) // (OUTLINE_POINTS - 1)]
+    rays: Any = view.lens.rays(np.concatenate([top, edge])) @ view.ground.axes.T
+    rays[np.isnan(rays)] = 0  # Outside a fisheye's circle.
     level: Any = rays[:, 0] + 1j * rays[:, 1] + 1e-9
     slopes, bearings = rays[:, 2] / np.abs(level), level / np.abs(level)
     height, least = view.ground.height, view.ground.height / (FARTHEST * view.max_range)
     # What is off the road may hang above the horizon. Mirrored, it still moves as a point does.
     dips = np.maximum(-slopes[1:] if region.on_road else np.abs(slopes[1:]), least)
-    outline, distance = bearings[1:] * height / dips, height / float(dips.max())
+    ranges: Any = height / dips
+    outline, distance = bearings[1:] * ranges, float(ranges.min())
     angles = np.angle(bearings[1:] / bearings[0])
     position = complex(bearings[0]) * cmath.rect(distance, (angles.min() + angles.max()) / 2)
     width = distance * (float(np.ptp(angles)) + 1 / view.lens.focal_length)
@@ -99,7 +102,7 @@ def _measured(
         class_name=class_name,
         on_road=region.on_road,
         is_cut=result.hides_foot_of(region),
-        outline=outline[np.abs(outline) <= max(view.max_range, distance)] - position,
+        outline=outline[ranges <= max(view.max_range, distance)] - position,
         box=region.box,
         is_sliver=box.width < SLIVER * upright[1] and box.x in (0, upright[1] - box.width),
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -95,7 +96,8 @@ def _on_the_ground(rises: NDArray[np.intp], height: int) -> NDArray[np.float64]:
         along = np.arange(len(side))
         if len(side) > max(LONG_SIDE * height, 1):
             # Through medians, so that a rounded end does not tilt the line.
-            near, far = (np.median(half) for half in np.array_split(rises[side], 2))
+            heights, half = rises[side].tolist(), (len(side) + 1) // 2
+            near, far = median(heights[:half]), median(heights[half:])
             line = (near + far) / 2 + (far - near) * (2 * along / len(side) - 1)
             is_straight = np.abs(rises[side] - line) < STRAIGHT * height
             if is_straight.mean() > STRAIGHT_SHARE and is_straight[0]:
