@@ -176,6 +176,22 @@ def test_a_sliver_at_the_pictures_side_counts_only_if_it_is_strong():
         assert {len(world.update(found, at, StreamSettings()).objects) for at in views} == {count}
 
 
+def test_a_sliver_of_a_car_that_leaves_the_picture_is_still_a_car():
+    world, car = World(), Measurement(9 + 5j, 1, 1, 1.0, "car")
+    for index, found in enumerate([car, car._replace(class_name="unknown", strength=1.3)]):
+        view = Viewpoint(index / 10, SIGMA, None)
+        (each,) = world.update(
+            [found._replace(is_sliver=index > 0)], view, StreamSettings()
+        ).objects
+        assert each.class_name == "car"
+
+
+def test_a_find_at_the_horizon_is_not_taken_for_a_near_thing_on_its_bearing():
+    drive = Drive(speed=0)
+    drive.run(1, Thing(18))
+    assert [(each.id, each.seen) for each in drive.step(Thing(100, strength=0.8))] == [(1, False)]
+
+
 def test_weak_peaks_do_not_make_a_person_unknown():
     drive = Drive(speed=0)
     drive.run(0.2, Thing(30, strength=1, name="person"))

@@ -18,6 +18,7 @@ MOST_FOR_SIZE = 7.0
 OTHER_KIND = 6.0  # For an anomaly with a person or a vehicle.
 SENIORITY = 6.0  # A reported track keeps its measurement from a new one beside it.
 SIZE_SIGMA = 0.5  # Of the logarithm of a size.
+FARTHER = 3.0  # No thing is found at more than so many times its expected range.
 NEVER = 1e6
 
 
@@ -43,6 +44,9 @@ def match(
     sizes = np.square(np.log(new_area / area) / (2 * SIZE_SIGMA))
     sizes = np.where(is_faint + is_weak, sizes, np.minimum(sizes, MOST_FOR_SIZE))
     distances += sizes + OTHER_KIND * (is_unknown != is_new_unknown)
+    # A find at the horizon is so vague in range that it would pass for anything on its bearing.
+    ranges: Any = np.abs(fixes.places) * np.array([not each.is_cut for each in found])
+    distances[ranges > FARTHER * np.abs(filters.positions)[:, None]] = GATE
     is_near = distances < GATE
     costs = np.where(is_near, distances + vagueness - SENIORITY * is_reported, NEVER)
     rows, columns = linear_sum_assignment(costs)

@@ -45,7 +45,7 @@ class Track:
             self.has_foot = True
             self.width += SMOOTHING * (found.width - self.width)
             self.height += SMOOTHING * (found.height - self.height)
-        if found.strength < FLAGGED:  # A weak peak says nothing of its class.
+        if found.strength < FLAGGED or found.is_sliver:  # Neither says anything of its class.
             return
         # A model takes a far animal for a person, and only a clear anomaly settles that at once.
         if found.class_name == self.class_name:
