@@ -11,12 +11,13 @@ from suplid_ros.world.kalman import Filters, Fixes
 from suplid_ros.world.observing import UNKNOWN, Measurement
 from suplid_ros.world.track import Track
 
-# All in squared standard deviations.
+# These four are in squared standard deviations.
 GATE = 16.0
 # A mask can lose half of a thing, so size alone parts no two clear sightings in a row.
 MOST_FOR_SIZE = 7.0
 OTHER_KIND = 6.0  # For an anomaly with a person or a vehicle.
 SENIORITY = 6.0  # A reported track keeps its measurement from a new one beside it.
+
 SIZE_SIGMA = 0.5  # Of the logarithm of a size.
 FARTHER = 3.0  # No thing is found at more than so many times its expected range.
 NEVER = 1e6
@@ -37,16 +38,21 @@ def match(
         [(t.width * t.height, t.class_name == UNKNOWN, t.is_reported, t.is_faint) for t in tracks]
     ).T[..., None]
     new: Any = np.array(
-        [(m.width * m.height, m.class_name == UNKNOWN, m.strength < FLAGGED) for m in found]
+        [
+            (m.width * m.height, m.class_name == UNKNOWN, m.strength < FLAGGED, m.is_cut)
+            for m in found
+        ]
     ).T
-    (area, is_unknown, is_reported, is_faint), (new_area, is_new_unknown, is_weak) = old, new
+    area, is_unknown, is_reported, is_faint = old
+    new_area, is_new_unknown, is_weak, is_cut = new
     distances, vagueness = filters.surprise(fixes)
     sizes = np.square(np.log(new_area / area) / (2 * SIZE_SIGMA))
     sizes = np.where(is_faint + is_weak, sizes, np.minimum(sizes, MOST_FOR_SIZE))
     distances += sizes + OTHER_KIND * (is_unknown != is_new_unknown)
     # A find at the horizon is so vague in range that it would pass for anything on its bearing.
-    ranges: Any = np.abs(fixes.places) * np.array([not each.is_cut for each in found])
-    distances[ranges > FARTHER * np.abs(filters.positions)[:, None]] = GATE
+    # One whose foot is out of sight may be nearer than it seems.
+    is_beyond: Any = np.abs(fixes.places) > FARTHER * np.abs(filters.positions)[:, None]
+    distances[is_beyond & (is_cut == 0)] = GATE
     is_near = distances < GATE
     costs = np.where(is_near, distances + vagueness - SENIORITY * is_reported, NEVER)
     rows, columns = linear_sum_assignment(costs)
